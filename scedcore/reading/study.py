@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from scedcore.model.arrays import Ints
 from scedcore.model.dataset import ArrayDataset
-from scedcore.model.errors import InputError, unknown
+from scedcore.model.errors import InputError, unknown, yaml_value
 from scedcore.model.layout import Layout
 from scedcore.model.study import Study
 from scedcore.model.ties import settle_ties
@@ -72,6 +72,7 @@ def long_table(opened: Opened, options: DataOptions, notes: list[str]) -> Table:
     if not opened.is_folder:
         return tables[0]
     tables = with_common_headings(tables, options, notes)
+    _refuse_characteristics(opened, tables)
     require_alike(tables, options)
     for i, (source, table) in enumerate(zip(opened.sources, tables, strict=True)):
         made = {"study": Coded.constant(Path(source.name).stem, len(table))}
@@ -79,6 +80,22 @@ def long_table(opened: Opened, options: DataOptions, notes: list[str]) -> Table:
             made["case"] = Coded.constant(ONLY_CASE, len(table))
         tables[i] = table.with_columns(**made)
     return Table.stacked(tables)
+
+
+def _refuse_characteristics(opened: Opened, tables: Sequence[Table]) -> None:
+    """A file that names the folder's other studies in a column describes them, and is none of them."""
+    studies = {key(Path(source.name).stem) for source in opened.sources}
+    for source, table in zip(opened.sources, tables, strict=True):
+        others = studies - {key(Path(source.name).stem)}
+        for heading, column in zip(table.headings, table.columns, strict=True):
+            named = others.intersection(map(key, column.values)) if isinstance(column, Coded) else set()
+            if len(named) > 1 and 2 * len(named) > len(table):
+                file = (Path(opened.name) / Path(source.name).name).as_posix()
+                raise InputError(
+                    "this file lists the other studies, so it looks like a table of their characteristics. Move it out "
+                    f"of the folder, or name it under 'data': join: {yaml_value({'file': file, 'by': heading})}",
+                    place=source.name,
+                )
 
 
 def study_of(

@@ -209,3 +209,15 @@ def test_a_long_list_of_cases_is_cut_short():
     printed = start("d.csv").stdout
     assert "and 280 more lines" in printed
     assert len(printed.splitlines()) < 40
+
+
+def test_a_table_of_characteristics_inside_the_folder_is_recognised():
+    Path("studies").mkdir()
+    for name in ("Ames", "Bell", "Cole"):
+        rows = [f"{i},{phase},{i / 3}" for i, phase in enumerate(AB.split())]
+        Path(f"studies/{name}.csv").write_text("\n".join(["session,phase,outcome", *rows]))
+    Path("studies/coding.csv").write_text("Study,age\nAmes,7\nBell,9\nCole,8")
+    with pytest.raises(scedcore.InputError, match="characteristics") as refusal:
+        read_unaided(Path("studies"), {})
+    join = yaml.safe_load(refusal.value.message.partition("'data': ")[2])
+    assert "age" in read_unaided(Path("studies"), join).study.datasets[0].columns
