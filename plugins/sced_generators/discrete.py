@@ -51,8 +51,11 @@ class Transformed(Model):
         return self._change(np.asarray)(level, effect) / np.sqrt(square - self._in_baseline(level, effect) ** 2)
 
     def _truths_of_means(self, drawn: Draw, **others: OfCase) -> dict[str, Callable[[], Truth]]:
-        """What follows from a case's expected outcomes at its first session, and from their mean over cases."""
-        if self.errors != "normal":
+        """What follows from a case's expected outcomes, and from their mean over cases.
+
+        Under a trend these depend on when the treatment begins, so no one value is true.
+        """
+        if self.errors != "normal" or self.has_trend:
             return {}
 
         def truth(value: OfCase) -> Truth:
@@ -103,6 +106,8 @@ class Counts(Transformed):
 
     def truths(self, drawn: Draw) -> Truths:
         truths = self._on_link_scale("log", drawn) | self._truths_of_means(drawn)
+        if self.variance_ratio != 1:  # The log of the mean count changes by more or less than the coefficients say.
+            del truths["log_average_difference"]
         if self.errors == "normal" or self.variance_ratio == 1:
             # A lognormal error raises the mean by half its variance, which matters if the variances differ.
             shift = self.residual_variance * (self.variance_ratio - 1) / 2
@@ -156,13 +161,15 @@ class Percentages(Transformed):
 
     def truths(self, drawn: Draw) -> Truths:
         odds = self._change(lambda mean: logit(mean / 100))
-        truths = self._on_link_scale("logit", drawn) | self._truths_of_means(
-            drawn, log_ratio=self._change(np.log), log_odds_ratio=odds
-        )
-        return truths | {"latent_log_odds_ratio": truths["logit_difference"]}
+        truths = self._truths_of_means(drawn, log_ratio=self._change(np.log), log_odds_ratio=odds)
+        truths |= self._on_link_scale("logit", drawn)
+        # Errors on the logit scale flatten the curve of the mean, so a model of the mean has other coefficients.
+        if not self.residual_variance:
+            truths |= self._on_link_scale("mean_logit", drawn) | {"log_odds_ratio": truths["logit_difference"]}
+        return truths
 
     def truths_between_treatments(self) -> Truths:
-        return {"latent_log_odds_ratio": fixed(self.effect)}
+        return {} if self.residual_variance else {"log_odds_ratio": fixed(self.effect)}
 
     @classmethod
     def estimate(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """Continuous outcomes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
@@ -43,16 +43,30 @@ class Normal(Model):
             "innovation_standardized_difference": lambda: Truth(
                 self.effect / innovation_sd, drawn.effect / innovation_sd
             ),
-            "between_case_smd": fixed(self.effect / math.sqrt(self.between_cases.baseline + self.residual_variance)),
-            "log_ratio": lambda: Truth(None, np.log1p(drawn.effect / drawn.level)),
             "var_residual": fixed(self.residual_variance),
             "innovation_sd": fixed(innovation_sd),
             "autocorrelation": fixed(self.autocorrelation),
         }
+        truths |= self._between_case_smds(truths["average_difference"])
+        if not self.has_trend:  # Otherwise the ratio depends on when the treatment begins.
+            truths["log_ratio"] = lambda: Truth(None, np.log1p(drawn.effect / drawn.level))
         if self.variance_ratio == 1:  # Otherwise the pooled SD depends on the lengths of the phases.
             truths["pooled_standardized_difference"] = truths["standardized_difference"]
         if self.errors == "normal":
             truths |= {"nap": lambda: self._all_pairs(drawn, 0), "tau": lambda: self._all_pairs(drawn, -1)}
+        return truths
+
+    def _between_case_smds(self, average: Callable[[], Truth]) -> dict[str, Callable[[], Truth]]:
+        """In units of a first baseline measurement's SD: over all cases, or within one cluster."""
+        sd = math.sqrt(self.in_all.baseline + self.residual_variance)
+        truths = {
+            "between_case_smd": fixed(self.effect / sd),
+            "average_between_case_smd": lambda: Truth(np.asarray(average().overall) / sd, None),
+        }
+        if not (self.trend_change or self.in_all.trend):  # Then it is the same at whatever time it is taken.
+            truths["constant_between_case_smd"] = truths["between_case_smd"]
+            within = math.sqrt(self.between_cases.baseline + self.residual_variance)
+            truths["within_cluster_smd"] = fixed(self.effect / within)
         return truths
 
     def truths_between_treatments(self) -> Truths:

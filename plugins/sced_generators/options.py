@@ -99,6 +99,10 @@ class ModelOptions:
         return Variances(*map(sum, zip(self.between_cases, self.between_clusters, strict=True)))
 
     @property
+    def has_trend(self) -> bool:
+        return bool(self.trend or self.in_all.trend)
+
+    @property
     def covariance(self) -> float:
         """Of the cases' baseline levels and effects."""
         return self.correlation * (self.between_cases.baseline * self.between_cases.effect) ** 0.5
@@ -118,4 +122,10 @@ class ModelOptions:
 
     def between(self, reference: int, compared: int) -> Self:
         """The model of two conditions whose effect is this contrast's."""
-        return attrs.evolve(self, effect=self.effect_of(compared) - self.effect_of(reference), other_effects=())
+        pair = attrs.evolve(self, effect=self.effect_of(compared) - self.effect_of(reference), other_effects=())
+        if not (reference and compared):
+            return pair
+        # A case's own deviation and the errors' variance are the same under every treatment, so they cancel.
+        return attrs.evolve(
+            pair, effect_variance=0.0, effect_cluster_variance=0.0, moderator_effect=None, variance_ratio=1.0
+        )

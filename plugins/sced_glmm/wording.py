@@ -73,7 +73,7 @@ def claims(asked: Specification) -> Claims:
         outcomes="counts" if counts else "percentages",
         valid_under=() if "independent" in limits else tuple(name for name in _SCENARIOS if name not in unclaimed),
         known_limits=limits,
-        estimands=_estimands("log" if counts else "logit"),
+        estimands=_estimands("log" if counts else "mean_logit"),
         precision=1e-5,
     )
 
@@ -81,7 +81,7 @@ def claims(asked: Specification) -> Claims:
 def _estimands(link: str) -> dict[str, str]:
     variances = (f"var_{name}{level}" for name in (*LEVELS, *TRENDS) for level in ("", "_cluster"))
     same_name = *TRENDS, *variances, "cov_baseline_effect", "baseline:", "effect:", "covariate:"
-    effects = {"effect": "log_ratio", "ratio": "ratio"} if link == "log" else {"effect": "latent_log_odds_ratio"}
+    effects = {"effect": "log_ratio", "ratio": "ratio"} if link == "log" else {"effect": "log_odds_ratio"}
     return effects | {"average_effect": f"{link}_average_difference"} | {name: f"{link}_{name}" for name in same_name}
 
 

@@ -95,7 +95,12 @@ class BetweenCaseSmd:
 
     @property
     def claims(self) -> Claims:
-        return about.bc_smd_claims(self._asked)
+        claims = about.bc_smd_claims(self._asked)
+        if self._asked.trend is False:
+            return claims
+        is_averaged = self.after is None and self.time is None
+        estimand = "average_between_case_smd" if is_averaged else "constant_between_case_smd"
+        return attrs.evolve(claims, estimands={**claims.estimands, "effect": estimand})
 
     @property
     def about(self) -> About:

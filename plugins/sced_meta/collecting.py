@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from scedcore import (
+    Bools,
     Context,
     Dataset,
     Flag,
@@ -48,16 +49,13 @@ def collect(method: Test, data: Dataset, cluster: str | None, moderators: Sequen
     order = np.argsort(group, kind="stable")
     if np.bincount(group).max() > LARGEST_CLUSTER:
         raise InputError(f"a value of '{cluster}' may have {LARGEST_CLUSTER:,} series at most.", option="cluster")
-    columns = {
-        label: masked_mean(values, data.layout.present & (values == values))[order]
-        for label, values in predictors(data, moderators, "moderator").items()
-    }
     asked = attrs.evolve(context, terms=frozenset({"effect"}), inference=True, explain=False, assignments=None)
     if method.claims.effect == "case":
         term = _effect(method, data, asked, per_case=True)
         names, numbers = [cases[j] for j in order], [term.number(field)[:, order] for field in ("estimate", "se")]
         reasons = np.array(_reasons(term), object)[order].tolist()
-        group, firsts = group[order], order
+        members = list(order[:, None])
+        group = group[order]
     else:
         members = np.split(order, np.bincount(group).cumsum()[:-1])
         terms = [_of_study(method, data.select(own.tolist()), asked) for own in members]
@@ -66,13 +64,47 @@ def collect(method: Test, data: Dataset, cluster: str | None, moderators: Sequen
             [np.column_stack([one.number(field) for one in terms]) for field in ("estimate", "se")],
         )
         reasons = [_reasons(term)[0] for term in terms]
-        columns = {label: np.bincount(group[order], one) / np.bincount(group) for label, one in columns.items()}
-        group, firsts = np.arange(len(clusters)), np.array([own[0] for own in members])
+        group = np.arange(len(clusters))
     estimate, se = numbers
+    columns: dict[str, Floats] = {}
+    if moderators:
+        is_described = np.ones(len(members), bool)
+        for name in moderators:
+            blank = _is_blank(data, name)
+            for i in (i for i, own in enumerate(members) if blank[own].any()):
+                is_described[i], reasons[i] = False, reasons[i] or f"the moderator '{name}' is blank"
+        estimate[:, ~is_described] = np.nan
+        has_effect = np.isfinite(estimate).any(0)
+        columns = _moderators(data, moderators, members, has_effect if has_effect.any() else is_described)
     signs = _signs(method, data)
     if signs is not None:
+        firsts = [own[0] for own in members]
         estimate = method.claims.null + signs[firsts] * (estimate - method.claims.null)
     return Collected(names, estimate, se, reasons, columns, clusters, group, signs is not None)
+
+
+def _is_blank(data: Dataset, name: str) -> Bools:
+    """(J,) the cases without any value in a column, as an unmatched key of a joined table leaves them."""
+    values = data.column(name)
+    given = data.layout.present & np.not_equal(values, np.array(None)) & (values == values)
+    if not given.any():
+        raise InputError(f"the moderator '{name}' is blank for every case. Fill it in.", option="moderators")
+    return ~given.any(1)
+
+
+def _moderators(data: Dataset, names: Sequence[str], members: list[Ints], is_kept: Bools) -> dict[str, Floats]:
+    """Each effect's mean over its `members`, the cases behind it. Only the effects that are kept define the levels."""
+    kept = np.flatnonzero(is_kept)
+    if not len(kept):
+        return {}
+    chosen = data.select(np.concatenate([members[i] for i in kept]).tolist())
+    effect_of_case = np.repeat(kept, [len(members[i]) for i in kept])
+    sizes = np.bincount(effect_of_case, minlength=len(members))
+    columns = {}
+    for label, values in predictors(chosen, names, "moderator").items():
+        of_cases = masked_mean(values, chosen.layout.present & (values == values))
+        columns[label] = np.bincount(effect_of_case, of_cases, len(members)) / np.where(is_kept, sizes, np.nan)
+    return columns
 
 
 def _effect(method: Test, data: Dataset, context: Context, *, per_case: bool) -> Term:
@@ -89,7 +121,8 @@ def _of_study(method: Test, data: Dataset, context: Context) -> Term:
     except InputError as refusal:
         if refusal.code == "no_improvement":
             raise
-        flag = Flag.undefined(True, refusal.message.rstrip("."))
+        unlike = "its cases differ in their scale or in which way is better"
+        flag = Flag.undefined(True, unlike if refusal.code == "unlike_series" else refusal.message.rstrip("."))
         return Term("effect", np.full(len(data.outcome), np.nan), flags=[flag])
 
 

@@ -149,7 +149,9 @@ class Meta:
             return Term(name, estimate, flags=flags)
         null = 0.0 if i else self.claims.null
         low, high = (-np.inf, np.inf) if i or self.moderators else self.claims.bounds
-        flags = [*flags, wording.few_df(df < FEW_DF), wording.no_test(np.isnan(se))]
+        alone = pooled.rests_on_one[:, i]
+        flags = [*flags, wording.few_df(df < FEW_DF), wording.no_test(np.isnan(se) & ~alone)]
+        flags.append(wording.rests_on_one(alone, "study" if self.cluster else "case"))
         term = wald_test(name, estimate - null, se, df, context.alpha, flags)
         lower, upper = ((term.number(end) + null).clip(low, high) for end in ("lower", "upper"))
         return attrs.evolve(term, estimate=estimate, lower=lower, upper=upper)
@@ -210,6 +212,8 @@ class Meta:
 
 def _estimands(effect: str | None) -> dict[str, str]:
     """Only where the effect size is on the generator's own scale do its variances and moderators have true values."""
+    if effect and effect.endswith("between_case_smd"):
+        return {"effect": "within_cluster_smd"}
     scale = {"difference": "", "log_ratio": "log_"}.get(effect or "")
     others = () if scale is None else ("var_effect", "var_effect_cluster", "effect:")
     return {"effect": effect, **{name: f"{scale}{name}" for name in others}} if effect else {}

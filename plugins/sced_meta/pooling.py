@@ -20,6 +20,8 @@ class Pooled:
     #: (R, 2) between clusters and within them; and (R,) where the data can tell the two apart.
     variances: Floats
     is_nested: Bools
+    #: (R, P) the coefficients that could not be estimated without a certain cluster.
+    rests_on_one: Bools
     flags: list[Flag]
 
 
@@ -41,6 +43,7 @@ def pool(effects: Effects, unit_name: str, *, inference: bool = True) -> Pooled:
     is_nested = effects.counts.max(1) > 1
     coefficients, se, df = np.full((3, reviews, terms), np.nan)
     variances, converged = np.full((reviews, 2), np.nan), np.ones(reviews, bool)
+    rests_on_one = np.zeros((reviews, terms), bool)
     if able.any():
         standard, centre, unit = _standardized(effects.take(able))
         model, converged[able] = fit(standard, np.column_stack([able[able], is_nested[able]]))
@@ -50,8 +53,24 @@ def pool(effects: Effects, unit_name: str, *, inference: bool = True) -> Pooled:
             errors, df[able] = robust_errors(model)
             # Where all effects are equal, the residuals are rounding error.
             se[able] = np.where(errors > 1e-9, errors * unit, np.nan)
+            if terms > 1:
+                rests_on_one[able] = _rests_on_one_cluster(standard)
+                se[rests_on_one] = np.nan
     flags.append(Flag.failed(~converged, "the fit did not converge"))
-    return Pooled(coefficients, se, np.where(np.isnan(se), np.nan, df), variances, is_nested, flags)
+    return Pooled(coefficients, se, np.where(np.isnan(se), np.nan, df), variances, is_nested, rests_on_one, flags)
+
+
+def _rests_on_one_cluster(effects: Effects) -> Bools:
+    """(R, P). Such a cluster is fitted exactly, so a robust error would leave out its variance and be far too small.
+
+    With X = QR, a cluster alone decides the directions v in which its own Q′Q has the eigenvalue 1, and with them
+    the coefficients that R⁻¹v involves.
+    """
+    design = effects.design * effects.used[..., None]
+    q, r = np.linalg.qr(design / np.linalg.norm(design, axis=1, keepdims=True))
+    leverages, directions = np.linalg.eigh(effects.by_cluster(q[..., None] * q[..., None, :]))
+    involved = np.abs(np.linalg.inv(r)[:, None] @ directions)
+    return ((involved > 1e-6 * involved.max(2, keepdims=True)) & (leverages[:, :, None] > 1 - 1e-9)).any((1, 3))
 
 
 def _standardized(effects: Effects) -> tuple[Effects, Floats, Floats]:

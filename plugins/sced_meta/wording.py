@@ -1,6 +1,6 @@
 """What `meta` says about itself and its results."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,9 @@ _NATURAL = {
 
 def index_name(effect_size: Test) -> str:
     title = effect_size.about.title if isinstance(effect_size, HasAbout) else name_of(effect_size)
-    return title if title[1:2].isupper() or title.startswith("Tau") else title[0].lower() + title[1:]
+    name = title if title[1:2].isupper() or title.startswith("Tau") else title[0].lower() + title[1:]
+    # An effect size is called by its title, but a model is not the name of its coefficient.
+    return name if effect_size.claims.follows_improvement else f"effect in the {name}"
 
 
 def about(effect_size: Test, weights: str, *, is_review: bool) -> About:
@@ -87,6 +89,10 @@ def no_test(where: Bools) -> Flag:
     return Flag.remark(where, "no test", "the effect sizes vary too little for a robust test")
 
 
+def rests_on_one(where: Bools, unit: str) -> Flag:
+    return Flag.remark(where, f"rests on one {unit}", f"a term that rests on one {unit} has no robust test")
+
+
 def sentence(findings: Findings, effect_size: Test) -> str:
     details, alpha = findings.details, findings.alpha
     rows = {row.term: row for row in findings.rows if row.estimate is not None}
@@ -105,11 +111,14 @@ def sentence(findings: Findings, effect_size: Test) -> str:
     for term in (term for term in _NATURAL if term in rows):
         text += f" The corresponding {_NATURAL[term].lower()} was {apa_row(rows[term], alpha)}."
     text += _spread(rows, alpha, details["units"], is_moderated=bool(moderators))
-    text += _sensitivity(rows, units, details["units"])
+    text += _sensitivity(findings.rows, units, details["units"])
     for term in moderators:
         text += f" The difference by {term.removeprefix('effect:')} was {apa_row(rows[term], alpha)}."
     if missing := details["series_left_out"]:
-        text += f" Left out, for want of an effect size or its standard error: {listed(missing)}."
+        wanted = "an effect size or its standard error"
+        if moderators:
+            wanted = "an effect size, its standard error or a moderator's value"
+        text += f" Left out, for want of {wanted}: {listed(missing)}."
     return with_caveats(text, findings, ["effect", *moderators])
 
 
@@ -128,13 +137,16 @@ def _spread(rows: Mapping[str, Row], alpha: float, units: str, *, is_moderated: 
     return f"{text}."
 
 
-def _sensitivity(rows: Mapping[str, Row], count: int, units: str) -> str:
-    averages = [row.estimate or 0 for term, row in rows.items() if term.startswith("without:")]
+def _sensitivity(rows: Sequence[Row], count: int, units: str) -> str:
+    tried = [row for row in rows if row.term.startswith("without:")]
+    averages = [row.estimate for row in tried if row.estimate is not None]
     if not averages:
         return ""
-    which = units if len(averages) == count else f"{len(averages)} most influential {units}"
+    which = units if len(tried) == count else f"{len(tried)} most influential {units}"
     low, high = apa_number(min(averages)), apa_number(max(averages))
-    return f" With each of the {which} left out in turn, the average lay between {low} and {high}."
+    needed = [row.term.removeprefix("without:") for row in tried if row.estimate is None]
+    but = f" (apart from {listed(needed)}, without which the model cannot be fitted)" if needed else ""
+    return f" With each of the {which} left out in turn{but}, the average lay between {low} and {high}."
 
 
 def notes(details: Mapping[str, Any], collected: Collected, used: Bools) -> list[str]:
@@ -147,7 +159,7 @@ def notes(details: Mapping[str, Any], collected: Collected, used: Bools) -> list
             "The series differ in which way is better, so each effect was turned to make higher an improvement."
         )
     if not details["has_errors"]:
-        said.append("This effect size has no standard error, so the variances and predictions include sampling error.")
+        said.append("No effect size has a standard error, so the variances and predictions include sampling error.")
     return said + notes_on_missing(collected, used)
 
 

@@ -8,6 +8,7 @@ OUTCOMES = {
     "lor": ("percentages", 1.0, 0.3),
     "nap": ("normal", 1.0, 1.0),
     "smd": ("normal", 1.0, 1.0),
+    "bc_smd": ("normal", 1.0, 1.0),
 }
 
 

@@ -178,3 +178,40 @@ def test_default_intervals_cover_in_autocorrelated_reviews(index):
     found = reviews(index, 1000, autocorrelation=0.4)
     assert (found["coverage"] > 0.93 - found["coverage_se"]).all()
     assert (found["relative_bias"].abs() < 0.015).all()
+
+
+def test_series_with_a_blank_moderator_are_left_out_and_named():
+    frame = review(1, 12)
+    is_unmatched = frame["study"] == "S2"
+    _, expected = analysed(frame[~is_unmatched], moderators=["setting", "age"])
+    frame.loc[is_unmatched, ["setting", "age"]] = None
+    _, found = analysed(frame, moderators=["setting", "age"])
+    for term in ("effect", "effect:age", "effect:setting[school]"):
+        one, other = found.overall(term), expected.overall(term)
+        assert (one.estimate, one.se, one.df) == pytest.approx((other.estimate, other.se, other.df), rel=1e-5)
+    assert any(note.startswith("Left out (the moderator 'setting' is blank): S2 / 0") for note in found.notes)
+
+
+def test_a_level_that_only_failed_series_have_is_no_level():
+    frame = review(1)
+    frame.loc[frame["study"] == "S2", ["setting", "outcome"]] = ["clinic", 0]
+    _, found = analysed(frame, moderators=["setting"])
+    _, expected = analysed(frame[frame["study"] != "S2"], moderators=["setting"])
+    term = "effect:setting[school]"
+    assert found.overall(term).p_value == pytest.approx(expected.overall(term).p_value, rel=1e-5)
+
+
+def test_a_term_that_rests_on_one_study_has_no_test():
+    frame = review(1, 12)
+    frame.loc[frame["study"] == "S4", "setting"] = "ward"
+    _, found = analysed(frame, moderators=["setting"])
+    ward = found.overall("effect:setting[ward]")
+    assert (ward.estimate is None, ward.se, ward.p_value) == (False, None, None)
+    assert found.overall("effect").p_value is not None
+    assert found.overall("effect:setting[school]").p_value is not None
+    assert "each of the studies left out in turn (apart from S4," in found.method.sentence(found)
+
+
+def test_a_models_coefficient_is_not_called_by_the_models_name():
+    _, found = analysed(review(1), "ols")
+    assert "the average effect in the " in found.method.sentence(found)

@@ -70,6 +70,8 @@ def read_grid(loaded: LoadedSpec) -> Grid:
             for values in product(*block.values()):
                 condition = maker.make(len(conditions) + 1, dict(zip(block, values, strict=True)), names)
                 conditions.append(_in_setting(condition, own, named.get("name")) if options.listed else condition)
+        if options.vary == "sessions" and any(isinstance(one.size.sessions, tuple) for one in conditions):
+            raise InputError("a search over 'sessions' takes one length for all cases, so give no inner list.")
         if len({json.dumps(condition.values) for condition in conditions}) < len(conditions):
             raise InputError("one of the 'conditions' lists the same value twice.")
     crossed = [str(name) for name in names if any(len(block.get(name, ())) > 1 for block in blocks)]

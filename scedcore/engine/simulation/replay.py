@@ -22,25 +22,36 @@ def replicate_files(experiment: Experiment, condition: int, replicate: int) -> d
         raise InputError(f"this simulation has conditions 1 to {len(conditions)} and replicates 1 to {replicates}.")
     chosen = conditions[condition - 1]
     offset = (replicate - 1) % experiment.batch(chosen)
-    data, _, _, context = experiment.task(chosen, replicate - offset).generate()
+    data, _, contrasts, context = experiment.task(chosen, replicate - offset).generate()
     top = {"title": f"Replicate {replicate} of condition {condition}", "seed": context.seed, "alpha": context.alpha}
-    top["contrasts"] = to_plain(experiment.loaded.spec.pairs) or None
+    top["contrasts"] = [list(contrast.labels) for contrast in contrasts] or None
     design = chosen.design if chosen.clusters == 1 else None
-    return study_files(data.replicates(slice(offset, offset + 1)), design, chosen.analyses, top)
+    study = data.replicates(slice(offset, offset + 1))
+    if context.assignments is not None:
+        study = study.replace(criterion=context.assignments.criterion(study.condition[0]))
+    return study_files(study, design, chosen.analyses, top)
 
 
 def study_files(
     data: Dataset, design: Design | None, analyses: Sequence[Analysis], top: Mapping[str, Any]
 ) -> dict[str, bytes]:
     """data.csv and spec.yaml for the first replicate. `top` holds the spec's title, seed and the like."""
+    rows = formats.long_rows(data)
+    read = {"file": "data.csv", "baseline": data.labels[0], "improvement": data.improvement}
+    for name, values in (("criterion", data.criterion), ("stage", data.layout.stage_names)):
+        # A design names its own stages.
+        if values is not None and (name == "criterion" or design is None):
+            read[name] = name
+            for row, value in zip(rows, values[data.layout.present].tolist(), strict=True):
+                row[name] = to_plain(value)
     spec = {
         **top,
-        "data": {"file": "data.csv", "baseline": data.labels[0], "improvement": data.improvement},
+        "data": read,
         "design": to_plain(design),
         "analyses": [plain_analysis(analysis.name, analysis.method) for analysis in analyses],
     }
     text = yaml.safe_dump(_without_nulls(spec), sort_keys=False, allow_unicode=True)
-    return {"data.csv": formats.to_csv(formats.long_rows(data)).encode(), "spec.yaml": text.encode()}
+    return {"data.csv": formats.to_csv(rows).encode(), "spec.yaml": text.encode()}
 
 
 def plain_analysis(name: str, method: Test) -> dict[str, Any]:

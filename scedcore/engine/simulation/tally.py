@@ -137,6 +137,7 @@ class Tally:
     by_interval: bool = False
     truth_is_zero: bool = False
     #: Through a curved link, effects with a mean of 0 on the generator's scale have another on the method's.
+    #: It is also set where the generator cannot tell.
     truth_is_no_null: bool = False
     #: For one of several contrasts: its true null hypothesis.
     null: str | None = None

@@ -106,6 +106,8 @@ class Task:
             for term in filter(None, map(result.term, tally.with_omnibus(self.terms))):
                 truth = tally.truth_of(term, claims, truths, batch.data.direction())
                 part = tally.summarise(term, truth, claims.null, self.alpha, self.first)
+                if truth is None and truths and term.name in claims.estimands and not term.per_case:
+                    part["truth_is_no_null"] = True
                 if pair and isinstance(generator, TakesManyConditions):
                     part["null"] = declared_null(generator.between(*pair))
                 yield tally.key_of(term.name, contrast), part

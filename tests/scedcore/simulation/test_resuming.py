@@ -162,6 +162,17 @@ def test_a_checkpoint_that_was_cut_in_its_first_line_says_how_to_go_on(spec, tmp
         simulate(spec, out=tmp_path)
 
 
+def published_studies():
+    """The shipped specs, with four replicates and the first level of each crossed factor."""
+    paths = sorted((Path(__file__).parents[3] / "specs").glob("*_20??.yaml"))
+    assert len(paths) >= 4
+    for given in (yaml.safe_load(path.read_text(encoding="utf-8")) for path in paths):
+        levels = given["simulate"]["conditions"].items()
+        first = {name: own[:1] if isinstance(own, list) else own for name, own in levels}
+        given["simulate"] |= {"replicates": 4, "batch": 2, "conditions": first}
+        yield given
+
+
 @posix
 def test_a_dask_cluster_gives_identical_results_or_says_why_it_cannot(spec, tmp_path, start, monkeypatch):
     distributed = pytest.importorskip("distributed")
@@ -179,6 +190,10 @@ def test_a_dask_cluster_gives_identical_results_or_says_why_it_cannot(spec, tmp_
     for versions in ({"numpy": "1.0"}, {"sced-theirs": "1.0"}):
         with pytest.raises(InputError, match="Install the same versions"), cluster.connected(address, versions):
             pass
+
+    for published in published_studies():
+        alone = simulate(published, workers=1).rows
+        assert alone == simulate(published, workers=2).rows == simulate(published, scheduler=address).rows
 
     run = start("scedcore", "simulate", spec, "--scheduler", address, "--seed", 5, "--out", out, "--format", "json")
     wait_for(lambda: finished(out) > 50)
