@@ -74,7 +74,7 @@ def collect(method: Test, data: Dataset, cluster: str | None, moderators: Sequen
             for i in (i for i, own in enumerate(members) if blank[own].any()):
                 is_described[i], reasons[i] = False, reasons[i] or f"the moderator '{name}' is blank"
         estimate[:, ~is_described] = np.nan
-        has_effect = np.isfinite(estimate).any(0)
+        has_effect = np.isfinite(estimate).sum(0) > 0
         columns = _moderators(data, moderators, members, has_effect if has_effect.any() else is_described)
     signs = _signs(method, data)
     if signs is not None:

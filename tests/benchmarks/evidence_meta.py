@@ -29,7 +29,7 @@ def reviews(index, replicates, **changes):
 def main():
     print("| Effect size | Weights | Bias, % | Coverage, 10 studies | Coverage, 40 studies |\n|---|---|---|---|---|")
     for index in OUTCOMES:
-        default = scedcore.component("method", "meta", effect_size=index).weights
+        default = scedcore.component("method", "meta", effect_size=index, cluster="study").weights
         found = reviews(index, 2000, **{"meta.weights": ["inverse_variance", "equal"]})
         for weights, own in found.groupby("meta.weights"):
             bias = f"{100 * own['relative_bias'].min():.1f} to {100 * own['relative_bias'].max():.1f}"

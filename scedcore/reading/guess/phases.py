@@ -12,6 +12,8 @@ from scedcore.reading.guess.series import Series
 _MOST_LABELS, _MOST_TRIED = 16, 8
 #: A reading with this much less evidence than the best is no rival.
 _CLEAR_LEAD = 3
+#: Shorter series come of a table that was cut the wrong way.
+_FEWEST_SESSIONS = 6
 
 
 def find_phase(
@@ -34,13 +36,19 @@ def find_phase(
         for stages, conditions in ((best, other), (other, best)):
             if _is_stage_of(stages.phase, conditions):
                 return conditions, stages.phase
+    rivals = []
     for other in readings[1:]:
         if _gives_way(best, other):
+            # With neither a telling heading nor telling labels, the other column may fit the pairs by chance.
+            if best.phase.is_text and _evidence_of_labels(other.phase) <= 1:
+                rivals.append(best)
             best = other
-    rivals = [
+    rivals += [
         other
         for other in readings
-        if other is not best and _evidence(other) > _evidence(best) - _CLEAR_LEAD and not _restates(other, best)
+        if other not in (best, *rivals)
+        and _evidence(other) > _evidence(best) - _CLEAR_LEAD
+        and not _restates(other, best)
     ]
     if rivals:
         fixes = [Fix.of(_described(one.phase), phase=one.phase.heading) for one in (best, *rivals)]
@@ -95,6 +103,8 @@ def _evidence(series: Series) -> int:
         evidence += 3
     if series.is_in_blocks:
         evidence += 2
+    if np.median(series.sizes) < _FEWEST_SESSIONS:
+        evidence -= 5
     return evidence
 
 
@@ -122,16 +132,17 @@ def _numbers_phases(column: Profile, series: Series) -> bool:
     """It counts the other column's phases, or its pairs of phases: 1 1 2 2 beside A B A B."""
     own, theirs = series.changes(column), series.changes(series.phase)
     counts_up = not column.is_text and not column.is_binary
-    is_pairs = own.any() and not (own & ~theirs).any() and count(column, series.phase) >= 2 * len(column.values)
+    pairs = np.unique([column.codes[series.order], series.phase.codes[series.order]], axis=1)
+    is_pairs = own.any() and not (own & ~theirs).any() and np.unique(pairs[0], return_counts=True)[1].min() >= 2
     # A pair may have a third phase, as a closing baseline. Scores that change often would fit by chance.
     is_pairs = is_pairs and theirs.sum() + len(series.sizes) <= 3 * (own.sum() + len(series.sizes))
     return bool(is_pairs or (counts_up and (own == theirs).all()))
 
 
 def _gives_way(best: Series, other: Series) -> bool:
-    return (
-        _numbers_phases(best.phase, other) and _in_runs(other, other.phase) and not _numbers_phases(other.phase, best)
-    )
+    """Only to a reading that is likely in its own right: in a short table, any column may fit the pairs by chance."""
+    is_likely = _in_runs(other, other.phase) and (not best.phase.is_text or _evidence(other) >= _evidence(best) - 6)
+    return is_likely and _numbers_phases(best.phase, other) and not _numbers_phases(other.phase, best)
 
 
 def _restates(other: Series, best: Series) -> bool:

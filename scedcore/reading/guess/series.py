@@ -101,8 +101,11 @@ def find_series(
     found = None
     for slack in (0, 1 + len(phase.codes) // 50):  # With slack, the reader will name the rows that repeat a session.
         for session in candidates:
-            base = Series(phase, session, tuple(naming))
-            found = found or _with_unique_sessions(base, labels[:_MOST_TRIED], slack, trusted=sessions is not None)
+            # Sessions and numbered cases make rows unique either way round. The right way gives the fewer series.
+            if found is None or (found.session and not found.session.hint and session in found.naming):
+                base = Series(phase, session, tuple(naming))
+                other = _with_unique_sessions(base, labels[:_MOST_TRIED], slack, trusted=sessions is not None)
+                found = other if other and (found is None or len(other.sizes) < len(found.sizes)) else found
     if found is None:
         found = _without_unique_sessions(Series(phase, None, tuple(naming)), labels, candidates, sessions is not None)
     found = _split_further(found, [one for one in labels if one is not found.session])

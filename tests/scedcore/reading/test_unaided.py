@@ -11,7 +11,7 @@ from scedcore import InputError
 from scedcore.engine.starter import read_unaided
 from tests.scedcore.reading import writers
 
-SEEDS = [*range(int(os.environ.get("READING_SEEDS", 25))), 90]
+SEEDS = [*range(int(os.environ.get("READING_SEEDS", 25))), 90, 184, 230, 359, 384, 408]
 LABELS = [("A", "B"), ("Baseline", "Intervention"), ("BL", "Tx"), ("Pre", "Coaching"), ("Ohne", "Mit")]
 HEADINGS = {
     "case": ["case", "Student", "Participant ID", "Kind", "who"],
