@@ -40,6 +40,15 @@ def cross_products(left: Floats, right: Floats) -> Floats:
     return left.transpose(1, 2, 0, 3) @ right.transpose(1, 2, 3, 0)
 
 
+def own_cross_products(columns: Floats) -> Floats:
+    """Each case's W'W, (m, m, J, R), from its columns (m, R, J, T). Half of the entries mirror the others."""
+    m, replicates, cases, _ = columns.shape
+    products = np.empty((m, m, cases, replicates))
+    for i in range(m):
+        products[i, i:] = products[i:, i] = np.einsum("rjt,nrjt->njr", columns[i], columns[i:])
+    return products
+
+
 def standardize(outcome: Floats, axes: tuple[int, ...]) -> tuple[Floats, Floats, Floats]:
     """The outcome mapped onto [−1, 1] over `axes`, with the centre and the unit. A constant becomes exactly 0."""
     low, high = np.fmin.reduce(outcome, axes, keepdims=True), np.fmax.reduce(outcome, axes, keepdims=True)

@@ -11,7 +11,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from sced_hlm.algebra import Jet, cross_products
+from sced_hlm.algebra import Jet, cross_products, own_cross_products
 from sced_hlm.parameters import CovarianceStructure
 from sced_hlm.spacing import lags_before
 from scedcore import Bools, Dataset, Floats, InputError, Ints
@@ -102,11 +102,10 @@ class CrossProducts:
         columns = rows.columns
         gaps = None if rows.gap is None else np.union1d(rows.gap[rows.gap > 1], [1.0])
         if gaps is None and not structure.phase_variances:
-            tables, plain, gap_counts = None, cross_products(columns, columns), np.empty((0, columns.shape[1]))
-        else:
-            tables, gap_counts = _tabulate(rows, np.empty(0) if gaps is None else gaps, structure.phase_variances)
-            plain = tables[:, 0].sum(1).transpose(0, 3, 1, 2)
-        return cls(np.ascontiguousarray(plain.transpose(2, 3, 1, 0)), tables, gaps, gap_counts, clusters)
+            return cls(own_cross_products(columns), None, None, np.empty((0, columns.shape[1])), clusters)
+        tables, gap_counts = _tabulate(rows, np.empty(0) if gaps is None else gaps, structure.phase_variances)
+        plain = np.ascontiguousarray(np.moveaxis(tables[:, 0].sum(1), 0, -1))
+        return cls(plain, tables, gaps, gap_counts, clusters)
 
     @property
     def measured(self) -> Floats:

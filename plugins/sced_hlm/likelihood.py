@@ -160,18 +160,26 @@ def _differentiate_level(
     value, first, second = products
     z, has_earlier = len(axes), len(first) > 0
     u = einsum("air,amjr->imjr", axes, value[:z])
-    minus_eu = (-directions @ u.reshape(len(u), -1)).reshape(len(directions), *u.shape)
     ub = einsum("iajr,akr->ikjr", u[:, :z], axes)
-    u_first = einsum("ikjr,ekmjr->eimjr", ub, minus_eu)
-    own_first = _summed_product("imjr,einjr->emn", u, minus_eu, groups)
+    minus_eu, rows = _rows_along(directions, -u)
+    u_first = einsum(f"k{rows[-1]}jr,{rows}mjr->ekmjr", ub, minus_eu)
+    own_first = _summed_product(f"{rows[-1]}mjr,{rows}njr->emn", u, minus_eu, groups)
     if has_earlier:
         u_first = np.concatenate([einsum("air,eamjr->eimjr", axes, first[:, :z]), u_first])
         own_first = np.concatenate([_summed(first, groups), own_first])
-    half = _summed_product("aimjr,einjr->aemn", u_first, minus_eu, groups)
+    half = _summed_product(f"a{rows[-1]}mjr,{rows}njr->aemn", u_first, minus_eu, groups)
     products = Jet(_summed(value, groups), own_first, _bordered(second, half + half.swapaxes(2, 3)))
     trace = einsum("eik,ikr->er", directions, ub.sum(2))
     traces = einsum("eik,aikr->aer", directions, einsum("aibr,bkr->aikr", u_first[:, :, :z].sum(3), axes))
     return products, Jet(logdet.value, np.concatenate([logdet.first, trace]), _bordered(logdet.second, traces))
+
+
+def _rows_along(directions: Floats, u: Floats) -> tuple[Floats, str]:
+    """Row i of EU for each direction e, and the subscripts of these two axes.
+
+    If G is diagonal, only row e of EU is not 0, and it is that of U. One axis then serves as both.
+    """
+    return (u, "e") if len(directions) == len(u) else (np.tensordot(directions, u, 1), "ei")
 
 
 def _summed(values: Floats, groups: Ints | None) -> Floats:
