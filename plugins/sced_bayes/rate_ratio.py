@@ -90,6 +90,7 @@ class RateRatio(CaseByCaseMethod):
             limits["overdispersed"] = "Poisson intervals are too narrow for counts that vary more than their mean."
         return Claims(
             outcomes="counts",
+            uses_minutes=True,
             symmetric=True,
             valid_under=valid if self.prior == RatePrior() else (),
             known_limits=limits,

@@ -73,6 +73,7 @@ class Glm(RecordedOutcome):
         scenarios: tuple[Scenario, ...] = ("independent", "three_cases", "trend", "unequal_lengths", "overdispersed")
         return Claims(
             outcomes="counts" if counts else "percentages",
+            uses_minutes=True,
             symmetric=not self.trend,
             valid_under=tuple(name for name in scenarios if name not in limits),
             known_limits=limits,

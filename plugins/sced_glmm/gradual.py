@@ -81,6 +81,7 @@ class Gradual(RecordedOutcome):
         link = self.known_link(self.family) or LOG
         return Claims(
             outcomes="any" if link is IDENTITY else "counts" if link is LOG else "percentages",
+            uses_minutes=link is LOG,
             location_invariant=link is IDENTITY,
             scale="equivariant" if link is IDENTITY else None,
             reflects=link is IDENTITY,

@@ -71,6 +71,7 @@ def claims(asked: Specification) -> Claims:
     return Claims(
         effect="study",
         outcomes="counts" if counts else "percentages",
+        uses_minutes=True,
         valid_under=() if "independent" in limits else tuple(name for name in _SCENARIOS if name not in unclaimed),
         known_limits=limits,
         estimands=_estimands("log" if counts else "mean_logit"),

@@ -15,10 +15,10 @@ from scedcore.options.plain import default_of
 from scedcore.options.registry import installed
 from scedcore.reading.options import DataOptions
 from scedcore.spec.graph import GraphOptions
-from scedcore.spec.model import Spec, StudySize
+from scedcore.spec.model import AnalysisKeys, Spec, StudySize
 from scedcore.spec.simulation import SimulateOptions, Size
 
-Section = Literal["spec", "data", "graph", "design", "simulate", "conditions"]
+Section = Literal["spec", "data", "graph", "design", "analysis", "simulate", "conditions"]
 Sort = Literal["flag", "number", "text", "choice", "list", "mapping", "group", "component", "anything"]
 
 _SECTIONS: dict[Section, type] = {
@@ -26,6 +26,7 @@ _SECTIONS: dict[Section, type] = {
     "data": DataOptions,
     "graph": GraphOptions,
     "design": StudySize,
+    "analysis": AnalysisKeys,
     "simulate": SimulateOptions,
     "conditions": Size,
 }
@@ -70,7 +71,7 @@ class ComponentInfo:
 
 
 def section_fields(section: Section) -> tuple[FormField, ...]:
-    """The keys of a part of a spec. For "design" and "conditions", those that every design or generator takes."""
+    """The keys of a part of a spec. For "design", "analysis" and "conditions", those that all components take."""
     return _fields(_SECTIONS[section])
 
 

@@ -45,6 +45,8 @@ class Claims:
     follows_improvement: bool = False
     #: Weighing the effects of several cases by their own precision does not bias their average.
     weighs_by_precision: bool = False
+    #: It allows for the length of each session. Otherwise counts get a caveat where the conditions differ in that.
+    uses_minutes: bool = False
     needs_design: bool = False
     #: Over all assignments of the design, the share with p ≤ alpha is at most alpha.
     exact: bool = False

@@ -14,8 +14,9 @@ from scedcore.engine.comparisons import Comparison, as_designed, comparisons_of,
 from scedcore.engine.data import Data, read_data
 from scedcore.engine.record import StudyRecord
 from scedcore.model.dataset import ArrayDataset
-from scedcore.model.errors import InputError, Problems, located
+from scedcore.model.errors import InputError, Problems, located, unknown
 from scedcore.model.result import Result, Row
+from scedcore.reading.cells import key
 from scedcore.spec.model import Analysis, LoadedSpec
 from scedcore.statistics.cautions import with_cautions
 from scedcore.statistics.regressors import groups_of
@@ -31,6 +32,7 @@ def analyse_study(loaded: LoadedSpec, data: "Data | None" = None) -> StudyRecord
             raise InputError("this spec describes a simulation. Run it with 'sced simulate'.")
         loaded.require_analyses()
         study = read_data(loaded, data)
+    _require_known_outcomes(loaded.analyses, [data.name for data in study.datasets])
     study = as_designed(study, loaded)
     comparisons = comparisons_of(study, loaded)
     context = Context(alpha=loaded.spec.alpha, seed=loaded.seed, design=loaded.design, explain=True)
@@ -38,13 +40,21 @@ def analyse_study(loaded: LoadedSpec, data: "Data | None" = None) -> StudyRecord
     for whole in study.datasets:
         own, drawn = [one for one in comparisons if one.whole is whole], drawn_study(whole, loaded)
         for analysis in loaded.analyses:
-            findings += _of_outcome(analysis, whole, drawn, own, context)
+            if analysis.covers(whole.name):
+                findings += _of_outcome(analysis, whole, drawn, own, context)
     if all(found.refusal for found in findings):
         problems = Problems()
         for refusal in filter(None, (found.refusal for found in findings)):
             problems.add(refusal)
         problems.refuse()
     return StudyRecord(loaded, study, comparisons, findings)
+
+
+def _require_known_outcomes(analyses: Sequence[Analysis], outcomes: Sequence[str]) -> None:
+    for analysis in analyses:
+        for name in analysis.for_outcomes:
+            if key(name) not in map(key, outcomes):
+                raise InputError(unknown("outcome", name, outcomes), option="for_outcomes", place=analysis.place)
 
 
 def _of_outcome(

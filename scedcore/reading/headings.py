@@ -24,13 +24,38 @@ _USUAL = {
 }
 _ROLES = {word: role for role, words in _USUAL.items() for word in words.split()}
 _QUALIFIER = re.compile(r"[ _.-]*(id|no|nr|num|number|name|#|\d+)\.?$")
+_IN_MINUTES = r"( \(?(in )?min(ute)?s?\)?)?"
+#: Headings of several words, with a space for any _ . or -.
+_PHRASES = {
+    "trials": re.compile(r"(n|no|number of|total) ?(trials|intervals|opportunities)"),
+    "minutes": re.compile(rf"(session|observation|obs) ?(length|duration|min(ute)?s){_IN_MINUTES}|min(ute)?s observed"),
+    "agreement": re.compile(r".*\b(ioa|(inter ?)?(observer|rater) (agreement|reliability))\b.*|agreement|reliability"),
+}
+#: Headings of a score in one study, and of the way in which the sessions were run in another.
+_LENGTH_OR_SCORE = re.compile(rf"(min(ute)?s?|duration|length){_IN_MINUTES}")
+_FIDELITY_OR_SCORE = re.compile(r"\b(fidelity|integrity)\b")
 
 
 @lru_cache(maxsize=1024)
 def usual_role(heading: Cell) -> str | None:
     """What a column with this heading usually holds: "case" for "Student ID", say."""
     name = key(heading)
-    return _ROLES.get(name) or _ROLES.get(_QUALIFIER.sub("", name[:100]))
+    by_phrase = (role for role, phrase in _PHRASES.items() if phrase.fullmatch(_words(heading)))
+    return _ROLES.get(name) or _ROLES.get(_QUALIFIER.sub("", name[:100])) or next(by_phrase, None)
+
+
+def may_be_length(heading: str) -> bool:
+    """Whether it could head the sessions' lengths as well as scores."""
+    return bool(_LENGTH_OR_SCORE.fullmatch(_words(heading)))
+
+
+def may_be_fidelity(heading: str) -> bool:
+    """Whether it could head a check on the treatment as well as scores."""
+    return bool(_FIDELITY_OR_SCORE.search(_words(heading)))
+
+
+def _words(heading: Cell) -> str:
+    return re.sub(r"[ _.-]+", " ", key(heading)[:100])
 
 
 def filled(row: Sequence[Cell]) -> list[Cell]:

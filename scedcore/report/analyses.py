@@ -13,6 +13,7 @@ from scedcore.engine.record import StudyRecord
 from scedcore.model.result import Row
 from scedcore.options.plain import name_of
 from scedcore.reading.records import ONLY_CASE
+from scedcore.spec import model
 from scedcore.statistics.apa import apa_level
 
 #: With more groups than this, a table gives only the main result of each.
@@ -92,9 +93,9 @@ class Analysis:
         return self.about.title if not stem else last.rstrip(")") if last[0].isupper() else stem
 
     @property
-    def for_each(self) -> str | None:
-        """The column whose groups it ran for."""
-        return next((one.for_each for one in self.results.loaded.analyses if one.name == self.name), None)
+    def asked(self) -> model.Analysis:
+        """As the spec has it."""
+        return next(one for one in self.results.loaded.analyses if one.name == self.name)
 
     @cached_property
     def is_by_group(self) -> bool:
@@ -107,7 +108,7 @@ class Analysis:
         """What each result belongs to, as a column's heading and as a plural."""
         if not self.is_by_group:
             return "Case", "cases"
-        column = self.for_each or "group"
+        column = self.asked.for_each or "group"
         return capitalized(column), "studies" if column.casefold() == "study" else "groups"
 
     @cached_property

@@ -91,7 +91,13 @@ def _procedures(analyses: Sequence[Analysis]) -> Iterator[str]:
         elif one.title != one.about.title:
             opening = text[0].lower() + text[1:] if text.startswith(_COMMON_OPENINGS) else text
             text = f"In the analysis “{one.name}”, {opening}"
-        yield f"{text} This was done separately for each {one.for_each.lower()}." if one.for_each else text
+        yield text
+        if one.asked.for_outcomes:
+            outcomes = (other.outcome for other in analyses if other.name == one.name)
+            titles = map(one.results.loaded.spec.graph.outcome_title, outcomes)
+            yield f"This was done for {listed(f'“{title}”' for title in titles)}."
+        if one.asked.for_each:
+            yield f"This was done separately for each {one.asked.for_each.lower()}."
     if others := [_cited(f"{one.title}.", sources[one])[:-1] for one in once if one not in described]:
         yield f"The analyses {'also included' if described else 'were'} the following: {'; '.join(others)}."
 
@@ -114,7 +120,8 @@ def _inference(results: StudyRecord, analyses: Sequence[Analysis]) -> Iterator[s
     if any(row.p_value is not None for row in rows):
         yield f"The significance level was {alpha_text(spec.alpha)}."
         if spec.correction and len(results.comparisons) > 1:
-            yield f"Across the outcomes and comparisons, p values were adjusted by {CORRECTIONS[spec.correction]}."
+            correction = CORRECTIONS[spec.correction]
+            yield f"Across each analysis's outcomes and comparisons, p values were adjusted by {correction}."
     if any(row.lower is not None or row.upper is not None for row in rows):
         yield f"Intervals are at the {apa_level(spec.alpha)} level."
     yield f"All results were computed with scedcore {results.document['provenance']['versions']['scedcore']}."

@@ -50,8 +50,8 @@ class Spec:
     design: Any = option(None, help="How conditions were drawn: a `type` and its options.")
     analyses: Any = option(
         None,
-        help="A list of methods, each with its options. Each may have a `name`, and `for_each: COLUMN` to run it "
-        "apart for each value of a column, such as the study.",
+        help="A list of methods, each with its options. Each may have a `name`; `for_each: COLUMN` to run it "
+        "apart for each value of a column, such as the study; and `for_outcomes: [NAME]` to run it on those alone.",
     )
     graph: GraphOptions = option(GraphOptions(), help="How the data are drawn.")
     simulate: Any = option(None, help="In place of `data`: the studies to simulate.")
@@ -121,13 +121,28 @@ class StudySize:
             )
 
 
+@attrs.frozen(kw_only=True)
+class AnalysisKeys:
+    """The keys that an analysis may have besides its method's options."""
+
+    name: str | None = option(None, help="Tells this analysis from another by the same method.")
+    for_each: str | None = option(None, help="A column, such as the study. Each of its values is analysed apart.")
+    for_outcomes: tuple[str, ...] = option((), help="The outcomes to analyse in this way. By default, all.")
+
+
+ANALYSIS_KEYS = tuple(attrs.fields_dict(AnalysisKeys))
+
+
 @attrs.frozen
 class Analysis:
     name: str
     method: Test
     place: str | None = None
-    #: A column whose values each get an analysis of their own cases.
     for_each: str | None = None
+    for_outcomes: tuple[str, ...] = ()
+
+    def covers(self, outcome: str) -> bool:
+        return not self.for_outcomes or key(outcome) in map(key, self.for_outcomes)
 
 
 @attrs.frozen
@@ -190,20 +205,19 @@ def split_off(value: Any, keys: tuple[str, ...]) -> tuple[dict[str, Any], Any]:
     """The core's own keys of a component's mapping, and the rest."""
     if not isinstance(value, Mapping):
         return {}, value
-    rest = Entries({key: item for key, item in value.items() if key not in keys})
+    rest = Entries({name: item for name, item in value.items() if name not in keys})
     rest.place = place_of(value) or ""
-    return {key: value[key] for key in keys if key in value}, rest
+    return {name: value[name] for name in keys if name in value}, rest
 
 
 def _analyses(listed: Any, problems: Problems) -> tuple[Analysis, ...]:
     analyses: dict[str, Analysis] = {}
     for item in convert(listed, tuple[Any, ...], "analyses") if _is_given(listed) else ():
         with problems.gathering():
-            own, rest = split_off(item, ("name", "for_each"))
-            method = select(rest, ["method"], "analyses")
-            name = convert(own["name"], str, "name") if "name" in own else name_of(method)
+            own, rest = split_off(item, ANALYSIS_KEYS)
+            method, keys = select(rest, ["method"], "analyses"), build(AnalysisKeys, own, place_of(item))
+            name = keys.name or name_of(method)
             if name in analyses:
                 raise InputError(f"two analyses are called '{name}'. Give each its own 'name'.", place=place_of(item))
-            for_each = convert(own.get("for_each"), str | None, "for_each")
-            analyses[name] = Analysis(name, method, place_of(item), for_each)
+            analyses[name] = Analysis(name, method, place_of(item), keys.for_each, keys.for_outcomes)
     return tuple(analyses.values())

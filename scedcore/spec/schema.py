@@ -13,7 +13,7 @@ from scedcore.options.convert import PROTOCOL_KINDS, alternatives, kind_of, sele
 from scedcore.options.fields import options_of, summary
 from scedcore.options.plain import default_of
 from scedcore.options.registry import installed
-from scedcore.spec.model import Spec, StudySize
+from scedcore.spec.model import AnalysisKeys, Spec, StudySize
 from scedcore.spec.simulation import SimulateOptions, Size
 
 Schema = dict[str, Any]
@@ -30,10 +30,7 @@ def loadable(kind: Kind) -> dict[str, type]:
 
 
 def spec_schema() -> Schema:
-    shared = {
-        "design": _properties(StudySize),
-        "method": {key: {"type": _SCALARS[str]} for key in ("name", "for_each")},
-    }
+    shared = {"design": _properties(StudySize), "method": _properties(AnalysisKeys)}
     schema = _object(Spec)
     schema["properties"]["design"]["$ref"] = "#/$defs/design"
     schema["properties"]["analyses"] |= _one_or_list({"$ref": "#/$defs/method"})

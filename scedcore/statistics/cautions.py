@@ -1,4 +1,4 @@
-"""Caveats for a method that assumes no trend or no autocorrelation, where a study's data show one."""
+"""Caveats for a method that assumes no trend, no autocorrelation or sessions of one length, where the data differ."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 
 from scedcore.contracts.claims import Claims
 from scedcore.contracts.protocols import Dataset
-from scedcore.model.arrays import Bools, Floats
+from scedcore.model.arrays import Bools, Floats, masked_mean
 from scedcore.model.result import Flag, Term
 
 #: The normal quantiles for 5%: two-sided for a trend, and one-sided for autocorrelation.
@@ -22,25 +22,52 @@ _AUTOCORRELATION = (
     "successive scores are correlated, which this method does not allow for, so the result is less certain than it "
     "appears",
 )
+_UNEQUAL_LENGTHS = (
+    "unequal session lengths",
+    "sessions were longer in one condition, which this method does not allow for, so a difference in counts need not "
+    "be one in rates",
+)
+#: The ratio of the conditions' mean session lengths from which it matters.
+_LONGER = 1.1
 
 
 @np.errstate(all="ignore")
 def with_cautions(terms: Sequence[Term], claims: Claims, data: Dataset) -> list[Term]:
     """The terms of one study, with a remark on each effect whose method has a known limit that the data show."""
+    terms = _with_unequal_lengths(terms, claims, data)
     if not {"trend", "autocorrelated"} & set(claims.known_limits):
-        return list(terms)
+        return terms
     trend, autocorrelation = _z_scores(data, detrend="trend" not in claims.known_limits)
     cautioned = []
     for term in terms:
         flags = list(term.flags)
-        is_effect = term.name == "effect" or claims.estimands.get(term.name, "").endswith(("ratio", "difference"))
-        if is_effect and "trend" in claims.known_limits:
+        if _is_effect(term, claims) and "trend" in claims.known_limits:
             flags.append(Flag.remark(_shown(trend, _TREND_Z, term) | _shown(-trend, _TREND_Z, term), *_TREND))
         has_inference = term.lower is not None or term.p_value is not None
-        if is_effect and has_inference and "autocorrelated" in claims.known_limits:
+        if _is_effect(term, claims) and has_inference and "autocorrelated" in claims.known_limits:
             flags.append(Flag.remark(_shown(autocorrelation, _AUTOCORRELATION_Z, term), *_AUTOCORRELATION))
         cautioned.append(attrs.evolve(term, flags=flags))
     return cautioned
+
+
+def _is_effect(term: Term, claims: Claims) -> bool:
+    return term.name == "effect" or claims.estimands.get(term.name, "").endswith(("ratio", "difference"))
+
+
+def _with_unequal_lengths(terms: Sequence[Term], claims: Claims, data: Dataset) -> list[Term]:
+    if claims.uses_minutes or data.minutes is None or data.scale != "count":
+        return list(terms)
+    timed = data.observed[0] & np.isfinite(data.minutes)
+    baseline, treatment = (masked_mean(data.minutes, timed & own) for own in (~data.treated[0], data.treated[0]))
+    log_ratio = np.log(treatment / baseline)
+    of_cases = np.abs(log_ratio[None]) > np.log(_LONGER)
+    across = np.abs(masked_mean(log_ratio, np.isfinite(log_ratio))[None]) > np.log(_LONGER)
+    return [
+        attrs.evolve(term, flags=[*term.flags, Flag.remark(of_cases if term.per_case else across, *_UNEQUAL_LENGTHS)])
+        if _is_effect(term, claims)
+        else term
+        for term in terms
+    ]
 
 
 def _shown(z: Floats, critical: float, term: Term) -> Bools:

@@ -182,3 +182,23 @@ def test_a_published_method_says_when_the_data_undermine_it(method, trend, carri
     found = scedcore.analyse(data, method)[method]
     sentence = found.method.sentence(found)
     assert caveat in sentence if caveat else "does not allow for" not in sentence
+
+
+def test_an_analysis_can_be_for_some_outcomes(tmp_path):
+    analyses = [{"method": "hlm", "for_outcomes": "Requests"}, {"method": "ols", "for_outcomes": ["tantrums"]}]
+    results = scedcore.run({"data": DATA, "analyses": analyses}, stacked())
+    assert {(row["analysis"], row["outcome"]) for row in results.rows} == {("hlm", "requests"), ("ols", "tantrums")}
+    results.save(tmp_path)
+    assert "This was done for “Tantrums”." in (tmp_path / "report.html").read_text(encoding="utf-8")
+    with pytest.raises(InputError, match="tantrums"):
+        scedcore.run({"data": DATA, "analyses": [{"method": "ols", "for_outcomes": "tantrum"}]}, stacked())
+
+
+@pytest.mark.parametrize(("method", "is_misled"), [("nap", True), ("lrr", True), ("hlm", True), ("glmm", False)])
+@pytest.mark.parametrize("longer", [1, 2])
+def test_counts_from_longer_sessions_get_a_caveat_unless_the_method_allows_for_it(method, is_misled, longer):
+    frame = stacked().query("measure == 'requests' and phase != 'Follow-up'")
+    frame = frame.assign(length=np.where(frame["phase"] == "Training", 10 * longer, 10))
+    read = DATA | {"scale": "count", "improvement": "increase", "from_columns": {"minutes": "length"}}
+    found = scedcore.analyse(frame, method, read=read)[method]
+    assert ("were longer in one condition" in found.method.sentence(found)) == (is_misled and longer > 1)

@@ -5,17 +5,12 @@ from typing import Any
 
 from nicegui import ui
 
-from scedcore import FormField, Recommendation, ValueType
+from scedcore import Recommendation, section_fields
 from scedcore.app import parts
 from scedcore.app.draft import Values
 from scedcore.app.editor import Editor
 from scedcore.app.forms import Form, described, installed
 
-_TEXT = (ValueType("text"),)
-_SHARED = (
-    FormField("name", "Tells this analysis from another by the same method.", _TEXT),
-    FormField("for_each", "A column, such as the study. Each of its values is then analysed apart.", _TEXT),
-)
 _NEEDS = {
     "improvement": "First say which way is better.",
     "design": "Only for a randomized study: say how it was drawn.",
@@ -71,7 +66,9 @@ class MethodList:
                     parts.hint(reason or (method.summary if method else "No method of this name is installed."))
                 parts.icon_button("close", f"Remove {title}", partial(self._remove, position))
             if method:
-                options = partial(form.group, [*method.fields, *_SHARED], analysis, partial(self._change, position))
+                options = partial(
+                    form.group, [*method.fields, *section_fields("analysis")], analysis, partial(self._change, position)
+                )
                 parts.fold("Options", options, opened=position == self._opened, about=title)
 
     def _change(self, position: int, analysis: Values) -> None:

@@ -17,7 +17,7 @@ from scedcore.options.document import place_of
 from scedcore.options.fields import options_of
 from scedcore.options.plain import default_of, name_of, to_plain
 from scedcore.options.registry import installed
-from scedcore.spec.model import MAX_CELLS, Analysis, LoadedSpec, split_off
+from scedcore.spec.model import ANALYSIS_KEYS, MAX_CELLS, Analysis, LoadedSpec, split_off
 from scedcore.spec.simulation import Size
 
 DESIGN = "design"
@@ -68,7 +68,7 @@ class ConditionMaker:
                 self.generator = installed().load(convert(generator, str, "generator"), "generator")
         given = convert(loaded.spec.analyses, tuple[Any, ...], "analyses")
         self._analyses = {
-            one.name: split_off(item, ("name", "for_each"))[1] for one, item in zip(loaded.analyses, given, strict=True)
+            one.name: split_off(item, ANALYSIS_KEYS)[1] for one, item in zip(loaded.analyses, given, strict=True)
         }
         self._made: dict[str, Any] = {}
 

@@ -41,6 +41,8 @@ class Experiment:
                 raise InputError("a simulated study has one outcome, so 'correction' does not apply. Remove it.")
             if grouped := next((analysis for analysis in loaded.analyses if analysis.for_each), None):
                 raise InputError("a simulation does not take 'for_each'. Simulate one group.", place=grouped.place)
+            if chosen := next((analysis for analysis in loaded.analyses if analysis.for_outcomes), None):
+                raise InputError("a simulated study has one outcome. Remove 'for_outcomes'.", place=chosen.place)
         return cls(loaded, grid)
 
     @property

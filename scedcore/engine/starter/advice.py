@@ -59,20 +59,30 @@ def advised_contrasts(study: Study) -> list[list[str]]:
 
 
 def advised_analyses(study: Study) -> list[Advice]:
-    pairs = [data for whole in study.datasets for contrast in study.contrasts if (data := contrast.of(whole))]
-    is_directed = all(recording.improvement for data in pairs for recording in data.recordings)
     advice = []
-    studies = column_of_studies(study.datasets[0])
-    for method, reason, options in (
-        _for_a_review(study.datasets, studies) if studies else _for_a_study(study.datasets, pairs)
-    ):
-        grouping = {"for_each": options.pop("for_each")} if "for_each" in options else {}
+    for (method, reason, options), datasets in _choices(study):
+        pairs = [data for whole in datasets for contrast in study.contrasts if (data := contrast.of(whole))]
+        keys = {"for_each": options.pop("for_each")} if "for_each" in options else {}
+        if len(datasets) < len(study.datasets):
+            keys["for_outcomes"] = [data.name for data in datasets]
         chosen = component("method", method, **options)
         needs: Any = "design" if chosen.claims.needs_design else None
-        if chosen.claims.follows_improvement and not is_directed:
+        if chosen.claims.follows_improvement and not all(own.improvement for data in pairs for own in data.recordings):
             needs = "improvement"
-        advice.append(Advice(method, reason, grouping | _spelled_out(chosen, pairs), needs))
+        advice.append(Advice(method, reason, keys | _spelled_out(chosen, pairs), needs))
     return advice
+
+
+def _choices(study: Study) -> list[tuple[_Choice, list[ArrayDataset]]]:
+    """Each with the outcomes that it suits. Counts and percentages get other methods than ratings do."""
+    if studies := column_of_studies(study.datasets[0]):
+        return [(choice, list(study.datasets)) for choice in _for_a_review(study.datasets, studies)]
+    kinds = [own for kind in (True, False) if (own := [data for data in study.datasets if _are_events(data) == kind])]
+    found: list[tuple[_Choice, list[ArrayDataset]]] = []
+    for alternatives in zip(*map(_for_a_study, kinds), strict=True):
+        is_shared = alternatives[0] == alternatives[-1]
+        found += [(alternatives[0], list(study.datasets))] if is_shared else zip(alternatives, kinds, strict=True)
+    return found
 
 
 def column_of_studies(data: ArrayDataset) -> str | None:
@@ -87,6 +97,11 @@ def _have_a_true_zero(datasets: Sequence[ArrayDataset]) -> bool:
     return all(recording.scale not in (None, "other") for data in datasets for recording in data.recordings)
 
 
+def _are_events(data: ArrayDataset) -> bool:
+    """Whether each score stands for a number of events that can be worked out."""
+    return _have_a_true_zero([data]) and (data.scale != "rate" or data.minutes is not None)
+
+
 def _for_a_review(datasets: Sequence[ArrayDataset], studies: str) -> Iterator[_Choice]:
     are_ratios = _have_a_true_zero(datasets)
     yield "standards", "screens each study against the What Works Clearinghouse standards", {"for_each": studies}
@@ -95,11 +110,12 @@ def _for_a_review(datasets: Sequence[ArrayDataset], studies: str) -> Iterator[_C
     yield "meta", "the average over the studies", {"effect_size": "lrr" if are_ratios else "nap", "cluster": studies}
 
 
-def _for_a_study(datasets: Sequence[ArrayDataset], pairs: Sequence[ArrayDataset]) -> Iterator[_Choice]:
+def _for_a_study(datasets: Sequence[ArrayDataset]) -> Iterator[_Choice]:
+    """For outcomes of one kind: a description, a screen, a model, two effect sizes and a test."""
     design = apparent_design(datasets[0])
     has_many = all(len(data.layout.cases) >= _FEWEST_FOR_A_MODEL and not data.unlike for data in datasets)
     has_whole_lags = all(data.layout.has_whole_lags for data in datasets)
-    are_events = _have_a_true_zero(datasets) and all(data.scale != "rate" or data.minutes is not None for data in pairs)
+    are_events = _are_events(datasets[0])
     yield "describe", "level, trend and spread in each phase", {}
     yield "standards", "screens the design against the What Works Clearinghouse standards", {}
     if has_many and are_events:

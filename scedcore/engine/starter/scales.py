@@ -7,6 +7,7 @@ import numpy as np
 from scedcore.model.arrays import Floats
 from scedcore.model.dataset import ArrayDataset, Scale
 from scedcore.reading.cells import key
+from scedcore.reading.headings import usual_role
 from scedcore.reading.recording import SPELLINGS
 
 _PERCENTAGE = re.compile(r"%|percent|prozent|pourcent|porcent|\b(pct|perc)\b")
@@ -22,7 +23,6 @@ _NO_COUNT = re.compile(
 #: Also headings of a count, if it reaches 0.
 _BEHAVIOUR = re.compile(r"\b(aggression|sib|self.injury|tantrums|outbursts|hits|disruptions|behaviou?rs?|responses)\b")
 _HIGHEST_RATING = 10
-_TRIALS = re.compile(r"(n|number of|total)?[ _.]?(trials|intervals|opportunities)")
 #: A column of only these may as well describe the cases.
 _VAGUE = {"up", "down", "higher", "lower", "more", "less", "+", "-", "other"}
 #: With more trials, whole numbers fall on the steps of a percentage by chance.
@@ -30,12 +30,13 @@ _MOST_TRIALS = 40
 
 
 def recording_columns(data: ArrayDataset) -> dict[str, str]:
-    """The columns that say each series' direction, scale or trials, as `from_columns` takes them."""
+    """The columns that say each series' direction, scale, trials or minutes, as `from_columns` takes them."""
     found: dict[str, str] = {}
     for name, column in data.columns.items():
         if column.dtype.kind == "f":
-            if _TRIALS.fullmatch(key(name)) and np.fmin.reduce(column[data.observed[0]]) >= 1:
-                found.setdefault("trials", name)
+            role = "trials" if key(name) == "intervals" else usual_role(name)
+            if role in ("trials", "minutes") and np.fmin.reduce(column[data.observed[0]]) >= 1:
+                found.setdefault(role, name)
             continue
         by_case = [{key(value) for value in set(own) if value is not None} for own in column]
         values: set[str] = set().union(*by_case)

@@ -45,9 +45,9 @@ def read_unaided(file: Path | None, given: Mapping[str, Any]) -> Starter:
         question.fixes = tuple(fix for fix in question.fixes if _works(file, given, fix.changes, _LOOKAHEAD))
         raise
     columns = {fact: name for fact, name in recording_columns(start.study.datasets[0]).items() if fact not in given}
-    if columns and "from_columns" not in given:
+    if columns:
         with suppress(InputError):
-            start = _read(file, {**given, "from_columns": columns})
+            start = _read(file, {**given, "from_columns": columns | dict(given.get("from_columns") or {})})
     is_given = "scale" in start.keys or start.keys.get("from_columns", {}).get("scale")
     # The studies of a review seldom share one scale.
     return start if is_given or column_of_studies(start.study.datasets[0]) else _with_scales(start)

@@ -1,14 +1,18 @@
 """Which columns hold scores, and which only restate the design."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
-from scedcore.model.errors import InputError
+from scedcore.model.errors import Fix, InputError
+from scedcore.model.text import listed
 from scedcore.reading.guess.columns import Profile, count, determines
 from scedcore.reading.guess.series import Series
+from scedcore.reading.headings import may_be_fidelity, may_be_length
 
-_NOT_SCORES = ("case", "group", "session", "phase", "stage", "criterion", "trials", "item")
+_NOT_SCORES = ("case", "group", "session", "phase", "stage", "criterion", "trials", "item", "minutes", "agreement")
+_MOST_DOUBTFUL = 3
 
 
 def find_outcomes(series: Series, columns: Sequence[Profile]) -> list[Profile]:
@@ -22,7 +26,25 @@ def find_outcomes(series: Series, columns: Sequence[Profile]) -> list[Profile]:
     measured = [one for one in varying if not _follows_design(one, series)]
     graded = [one for one in measured if not one.is_binary or not _marks_an_event(one, series)]
     headed = [one for one in varying if one.hint == "outcome"]
-    return headed or graded or measured or varying[-1:] or free[-1:]
+    outcomes = headed or graded or measured or varying[-1:] or free[-1:]
+    _ask_about_companions([one.heading for one in outcomes])
+    return outcomes
+
+
+def _ask_about_companions(headings: Sequence[str]) -> None:
+    """Beside other scores, "minutes" or "fidelity" may be an outcome, or may only describe each session."""
+    doubtful = [name for name in headings if may_be_length(name) or may_be_fidelity(name)][:_MOST_DOUBTFUL]
+    if not 0 < len(doubtful) < len(headings):
+        return
+    fixes = []
+    for size in range(len(doubtful), -1, -1):
+        for left_out in combinations(doubtful, size):
+            kept = [name for name in headings if name not in left_out]
+            for length in filter(may_be_length, left_out):
+                meaning = f"{listed(kept)}, with '{length}' as the length of each session"
+                fixes.append(Fix(meaning, {"outcome": kept, "from_columns": {"minutes": length}}))
+            fixes.append(Fix(listed(kept), {"outcome": kept}))
+    raise InputError("which columns are outcomes?", code="which_outcome", fixes=fixes)
 
 
 def _follows_design(column: Profile, series: Series) -> bool:

@@ -221,3 +221,33 @@ def test_a_table_of_characteristics_inside_the_folder_is_recognised():
         read_unaided(Path("studies"), {})
     join = yaml.safe_load(refusal.value.message.partition("'data': ")[2])
     assert "age" in read_unaided(Path("studies"), join).study.datasets[0].columns
+
+
+def classroom(**columns):
+    rng = np.random.default_rng(4)
+    frame = pd.DataFrame({"pupil": np.repeat(["Ann", "Bo", "Cy"], 14), "session": np.tile(np.arange(1, 15), 3)})
+    treated = frame["session"] > np.repeat([4, 6, 8], 14)
+    frame = frame.assign(phase=np.where(treated, "B", "A"), outbursts=rng.poisson(np.where(treated, 1, 14)))
+    return frame.assign(**{name: rng.choice(values, 42) for name, values in columns.items()}).to_csv(index=False)
+
+
+def test_each_outcome_gets_the_model_that_suits_its_scale():
+    spec = spec_for(classroom(mood=[2, 3, 4, 5, 6]), "--set", "improvement: decrease")
+    chosen = {one["method"]: one.get("for_outcomes") for one in spec["analyses"]}
+    assert (chosen["glmm"], chosen["lrr"], chosen["hlm"], chosen["nap"]) == ("outbursts", "outbursts", "mood", None)
+    assert runs("d.yaml")["glmm"].overall().estimate < 0
+
+
+@pytest.mark.parametrize("heading", ["Session length (min)", "minutes_observed", "Obs. minutes"])
+def test_the_length_of_the_sessions_is_no_outcome(heading):
+    data = spec_for(classroom(**{heading: [10, 15, 20], "IOA %": [85.5, 90, 100]}))["data"]
+    assert (data["outcome"], data["from_columns"]) == ("outbursts", {"minutes": heading})
+
+
+def test_columns_that_may_only_describe_the_sessions_are_asked_about():
+    Path("d.csv").write_text(classroom(Minutes=[10, 15, 20], fidelity=[80, 90, 100]))
+    with pytest.raises(scedcore.InputError, match="which columns are outcomes") as question:
+        read_unaided(Path("d.csv"), {})
+    studies = [read_unaided(Path("d.csv"), fix.changes).study for fix in question.value.fixes]
+    readings = {(*(data.name for data in one.datasets), one.datasets[0].minutes is not None) for one in studies}
+    assert {("outbursts", True), ("outbursts", False), ("outbursts", "Minutes", "fidelity", False)} <= readings
