@@ -206,7 +206,7 @@ def _change_points(findings: Findings) -> Iterator[str]:
         shares = [row.probability for row in findings.by_case(immediacy) if row.probability is not None]
         if len(findings.by_case(term)) > MOST_CASES_IN_A_SENTENCE:
             if shares:
-                count = f"{sum(share > 0.5 for share in shares):,} of {len(shares):,} cases"
+                count = f"{sum(share > 0.5 for share in shares):,} of {counted(len(shares), 'case')}"
                 yield f"{lead} more probably than not came just at the change of phase in {count}."
         elif _has_estimates(findings, term):
             yield f"{lead} most probably came {each_case(findings, term, _after_session)}."

@@ -11,7 +11,19 @@ import numpy as np
 from sced_designs.cuts import cuts
 from sced_designs.frame import Frame, codes_of_letters, codes_of_names, letters, require_names, with_follow_up
 from sced_designs.starts import Starts, for_each_case, listing, listings, require_distinct, start_schedules
-from scedcore import Assignments, Bools, Conditions, Dataset, Drawn, InputError, Layout, Schedules, listed, option
+from scedcore import (
+    Assignments,
+    Bools,
+    Conditions,
+    Dataset,
+    Drawn,
+    InputError,
+    Layout,
+    Schedules,
+    counted,
+    listed,
+    option,
+)
 
 _MOST_IN_RANDOM_ORDER = 5
 
@@ -77,7 +89,7 @@ class Phase:
         if self.starts is not None:
             return "an AB design in which each case's start of treatment is drawn at random from listed sessions"
         what = "order of conditions and changes of phase are" if self.random_order else "changes of phase are"
-        limit = f", with at least {self.min_length} sessions in each phase" if self.min_length else ""
+        limit = f", with at least {counted(self.min_length, 'session')} in each phase" if self.min_length else ""
         source = " from listed sessions" if self.changes else ""
         return f"{name} in which each case's {what} drawn at random{source}{limit}"
 
@@ -161,7 +173,7 @@ def cuts_of_cases(
 
 
 def limits_text(min_length: int | None, changes: Sequence[Sequence[float]] | None) -> str:
-    limits = [f"at least {min_length} rows a phase (min_length)"] if min_length else []
+    limits = [f"at least {counted(min_length, 'row')} a phase (min_length)"] if min_length else []
     if changes is not None:
         limits.append(f"changes in {', '.join(map(listing, changes))}")
     return f" with {' and '.join(limits)}"

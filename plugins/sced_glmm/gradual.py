@@ -45,6 +45,8 @@ from scedcore import (
 
 Family = Literal["poisson", "binomial", "gaussian"]
 _SHORTEST_PHASE = 3
+#: A standard error above this comes of a singular fit, as when the first session after a change is blank.
+_NO_INFORMATION = 1e4
 _FAMILIES: dict[Link, Family] = {LOG: "poisson", LOGIT: "binomial", IDENTITY: "gaussian"}
 _CURVE = "baseline", "effect", "delay"
 _MODELS = {LOG: "quasi-Poisson", LOGIT: "quasi-binomial", IDENTITY: "normal"}
@@ -185,6 +187,8 @@ class Gradual(RecordedOutcome):
         flags.append(Flag.undefined(~converged, "the model has no finite estimates for these scores"))
         remarks = continuity_remarks(link, separated, separated)
         df = np.count_nonzero(series.size, axis=-1) - 3.0
+        is_singular = np.isnan(se) & np.isfinite(dispersion)[:, None]
+        flags.append(Flag.undefined(is_singular[:, 1], "the scores cannot tell the size of the effect from its delay"))
         se[df < 1] = np.nan
 
         if context.wants("baseline"):
@@ -198,7 +202,8 @@ class Gradual(RecordedOutcome):
         yield effect
         yield from ratios.ratio_terms(link, effect, context)
         if context.wants("delay"):
-            yield _delay_term(estimates[:, 2], se[:, 2], df, context.alpha, flags)
+            uninformed = Flag.remark(is_singular[:, 2], "no interval: the scores say too little about the delay", "")
+            yield _delay_term(estimates[:, 2], se[:, 2], df, context.alpha, [*flags, uninformed])
         if context.wants("dispersion"):
             no_df = Flag.undefined(np.isnan(dispersion), "no residual degrees of freedom")
             yield Term("dispersion", dispersion, flags=[*flags, no_df])
@@ -208,7 +213,7 @@ def _delay_term(delay: Floats, se: Floats, df: Floats, alpha: float, flags: list
     flags = [
         *flags,
         Flag.undefined(np.isinf(se), "without an effect there is no delay"),
-        Flag.remark(delay == 0, "boundary: the effect is immediate", ""),
+        Flag.remark(delay < 1e-9, "boundary: the effect is immediate", ""),
         Flag.remark(delay == LONGEST_DELAY, "boundary: the effect shows no sign of levelling off", ""),
     ]
     term = wald_interval("delay", delay, np.where(se > 0, se, np.nan), df, alpha, flags)
@@ -236,6 +241,7 @@ def _solve(link: Link, series: Series, schedule: Schedule) -> _Solution:
     # The third column is the derivative of the predictor in ω, but for the factor `effect`.
     size_of_effect = np.abs(fit.coefficients[:, 1])
     se[:, 2] = np.where(size_of_effect > 1e-9, se[:, 2] / size_of_effect, np.inf)
+    se[np.isfinite(se) & (se > _NO_INFORMATION)] = np.nan
     estimates = np.column_stack([fit.coefficients, delay])
     return _Solution(estimates, se, dispersion, converged & ~fit.separated.any(-1), separated)
 

@@ -229,9 +229,11 @@ def _own_effects(asked: Specification, findings: Findings) -> Iterator[str]:
     limits = [(row.lower, row.upper) for row in rows if row.lower is not None and row.upper is not None]
     if limits and (variance := findings.overall("var_effect")) and variance.estimate:
         below, above = sum(upper < 0 for _, upper in limits), sum(lower > 0 for lower, _ in limits)
+        sides = [f"{side} 0 for {count:,}" for side, count in (("below", below), ("above", above)) if count]
+        found = f"lay {' and '.join(sides)} of" if sides else "included 0 for each of"
         yield (
-            f"Of the {len(limits):,} cases' own effects, estimated with the help of the others, {below or 'none'} had "
-            f"a {apa_level(findings.alpha)} interval below 0 and {above or 'none'} above it."
+            f"The {apa_level(findings.alpha)} interval of a case's own effect, estimated with the help of the others, "
+            f"{found} the {len(limits):,} cases."
         )
 
 

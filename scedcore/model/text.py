@@ -7,6 +7,7 @@ from decimal import Decimal
 from scedcore.model.errors import InputError
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 #: What editors and spreadsheets write.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 
@@ -29,7 +30,13 @@ def printable(text: str) -> str:
 
 def count_text(count: int) -> str:
     """A count of any size: in full up to 15 digits, else to three."""
-    return f"{count:,}" if count < 10**15 else f"{Decimal(count):.2e}"
+    return f"{count:,}" if count < 10**15 else power_of_ten(count, 3)
+
+
+def power_of_ten(value: float, digits: int) -> str:
+    """As in "4.5 × 10⁻⁶"."""
+    leading, exponent = f"{Decimal(value):.{digits - 1}e}".split("e")
+    return f"{leading.replace('-', '−')} × 10{str(int(exponent)).translate(_RAISED)}"
 
 
 def counted(count: int, noun: str) -> str:

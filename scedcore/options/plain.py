@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 import attrs
 
-from scedcore.model.text import count_text
 from scedcore.options.convert import selector
 from scedcore.options.fields import options_of
 from scedcore.options.registry import installed
@@ -36,7 +36,7 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None
     if isinstance(value, int) and abs(value) >= 2**128:  # Counts of assignments outgrow what JSON readers hold.
-        return count_text(value)
+        return f"{Decimal(value):.2e}"
     return str(value) if isinstance(value, str) else value
 
 

@@ -1,6 +1,7 @@
 """Numbers as APA style gives them."""
 
 from scedcore.model.result import Row
+from scedcore.model.text import power_of_ten
 
 
 def without_noise(value: float) -> float:
@@ -11,6 +12,8 @@ def without_noise(value: float) -> float:
 def apa_number(value: float) -> str:
     """Two decimals, or two significant digits where those would hide the value."""
     value = without_noise(value)
+    if 0 < abs(value) < 1e-4:
+        return power_of_ten(value, 2)
     return (f"{value:.2g}" if 0 < abs(value) < 0.01 else f"{value:.2f}").replace("-", "−")
 
 
@@ -42,7 +45,7 @@ def apa_row(row: Row, alpha: float, interval: str = "CI", spread: str = "SE") ->
         upper = "∞" if row.upper is None else apa_number(row.upper)
         parts.append(f"{apa_level(alpha)} {interval} [{lower}, {upper}]")
     if row.statistic is not None and row.df is not None:
-        parts.append(f"t({round(row.df, 2):g}) = {apa_number(row.statistic)}")
+        parts.append(f"t({round(row.df, 2):g}) = {apa_number(round(row.statistic, 2))}")
     if row.p_value is not None:
         parts.append(apa_p(row.p_value))
     return ", ".join(parts)

@@ -55,7 +55,7 @@ def _is_effect(term: Term, claims: Claims) -> bool:
 
 
 def _with_unequal_lengths(terms: Sequence[Term], claims: Claims, data: Dataset) -> list[Term]:
-    if claims.uses_minutes or data.minutes is None or data.scale != "count":
+    if claims.uses_minutes or claims.conditions == "all" or data.minutes is None or data.scale != "count":
         return list(terms)
     timed = data.observed[0] & np.isfinite(data.minutes)
     baseline, treatment = (masked_mean(data.minutes, timed & own) for own in (~data.treated[0], data.treated[0]))

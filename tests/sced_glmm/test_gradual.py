@@ -96,3 +96,12 @@ def test_the_models_own_curve_is_not_taken_for_a_trend_or_for_autocorrelation():
         "gradual"
     ].by_case()
     assert np.mean(["trend" in row.status or "autocorrelated" in row.status for row in rows]) < 0.1
+
+
+def test_an_immediate_effect_whose_first_session_is_blank_has_no_interval_for_its_delay():
+    scores = [9, 12, 10, 11, np.nan, 1, 3, 2, 4, 3]
+    found = scedcore.analyse(ArrayDataset.of([scores], [np.arange(10) >= 4]), "gradual")["gradual"]
+    (delay,), (effect,) = found.by_case("delay"), found.by_case()
+    assert (delay.estimate, delay.se) == (pytest.approx(0, abs=1e-9), None)
+    assert effect.estimate == pytest.approx(np.log(2.6 / 10.5))
+    assert effect.p_value < 0.01

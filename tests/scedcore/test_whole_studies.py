@@ -197,8 +197,10 @@ def test_an_analysis_can_be_for_some_outcomes(tmp_path):
 @pytest.mark.parametrize(("method", "is_misled"), [("nap", True), ("lrr", True), ("hlm", True), ("glmm", False)])
 @pytest.mark.parametrize("longer", [1, 2])
 def test_counts_from_longer_sessions_get_a_caveat_unless_the_method_allows_for_it(method, is_misled, longer):
-    frame = stacked().query("measure == 'requests' and phase != 'Follow-up'")
+    frame = stacked().query("measure == 'requests'")
     frame = frame.assign(length=np.where(frame["phase"] == "Training", 10 * longer, 10))
     read = DATA | {"scale": "count", "improvement": "increase", "from_columns": {"minutes": "length"}}
-    found = scedcore.analyse(frame, method, read=read)[method]
+    results = scedcore.run({"data": read, "analyses": [method, "describe"]}, frame)
+    assert not results.failures
+    found = results[method, "Training vs Baseline"]
     assert ("were longer in one condition" in found.method.sentence(found)) == (is_misled and longer > 1)
