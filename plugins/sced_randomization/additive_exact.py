@@ -1,18 +1,23 @@
 """The sum of the cases' p-values against its own discrete distribution."""
 
 import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Self
 
 import attrs
 import numpy as np
 
 from sced_randomization.combinations import Summation
-from sced_randomization.tails import halves, pieces, share_outside
+from sced_randomization.tails import halves, is_undecided, pieces, share_outside
 from scedcore import About, Bools, CaseTests, Combined, Floats, Ints
 
 #: The most points in the distribution of the sum: the cases times the steps that p takes from 0 to 1.
 MAX_LATTICE = 2**21
 #: The steps to which p is rounded where neither a lattice nor a list holds the exact distribution.
 ROUNDED_STEPS = 2**12
+#: With fewer steps, or sums in a half, the exact distribution costs little more than a rough one.
+_WORTH_A_ROUGH_LATTICE = 4 * ROUNDED_STEPS
 #: Below this, the FFT's rounding would cost digits of p.
 TILT_BELOW = 1e-6
 
@@ -28,29 +33,72 @@ class AdditiveExact:
         return self.summation(tests).combined(tests)
 
     def summation(self, tests: CaseTests) -> Summation:
-        patterns, pattern_of = _tie_patterns(tests)
-        counts, steps = np.array(tests.counts), math.lcm(*tests.counts)
-        lattice, listed = steps * len(tests.counts), halves(tests.counts)[2]
-        if lattice > min(MAX_LATTICE, max(4 * listed, 2**12)) and listed <= tests.max_exact:
-            negated = -_p_values(patterns, counts)[pattern_of]
-            never = np.full(len(negated), -np.inf)
-            return Summation(lambda p: p, lambda total: share_outside(negated, tests.counts, never, -total - 1e-13))
-        exact = lattice <= MAX_LATTICE
-        if not exact:
-            steps = max(ROUNDED_STEPS, MAX_LATTICE // 8 // len(tests.counts))
-        masses = np.empty((*patterns.shape[:2], steps + 1))
-        for cases in pieces(len(counts), patterns[:, 0].size):
-            masses[:, cases] = _masses(np.rint(_p_values(patterns[:, cases], counts[cases]) * steps), steps)
-        cumulative = _convolve(masses).cumsum(-1)
-        return Summation(
-            lambda p: np.rint(p * steps),
-            lambda total: _cdf(masses, cumulative, pattern_of, total.astype(int)),
-            lambda p: steps,
-            None if exact else f"each p rounded to a multiple of 1/{steps}",
-        )
+        null = _NullSum(*_tie_patterns(tests), np.array(tests.counts), _steps(tests))
+        is_costly = (halves(tests.counts)[2] if null.steps is None else null.steps) > _WORTH_A_ROUGH_LATTICE
+        tail = null.cdf if tests.alpha is None or not is_costly else null.deciding_cdf(tests.alpha)
+        if (steps := null.steps) is None:
+            return Summation(lambda p: p, tail)
+        remark = None if steps == math.lcm(*tests.counts) else f"each p rounded to a multiple of 1/{steps}"
+        return Summation(lambda p: np.rint(p * steps), tail, lambda p: steps, remark)
 
     def smallest_p(self, cases: Floats, joint: float) -> float:
         return float(cases.prod())
+
+
+def _steps(tests: CaseTests) -> int | None:
+    """The steps that p takes from 0 to 1 on a lattice, or None where listing the sums is the quicker."""
+    cases, steps, listed = len(tests.counts), math.lcm(*tests.counts), halves(tests.counts)[2]
+    if steps * cases > min(MAX_LATTICE, max(4 * listed, 2**12)) and listed <= tests.max_exact:
+        return None
+    return steps if steps * cases <= MAX_LATTICE else max(ROUNDED_STEPS, MAX_LATTICE // 8 // cases)
+
+
+@attrs.frozen(eq=False, slots=False)
+class _NullSum:
+    """The distribution of the sum of the p-values over the assignments, in units of a step if there are `steps`."""
+
+    patterns: Bools
+    pattern_of: Ints
+    counts: Ints
+    steps: int | None
+
+    def cdf(self, total: Floats) -> Floats:
+        if self.steps is None:
+            negated = -_p_values(self.patterns, self.counts)[self.pattern_of]
+            return share_outside(negated, self.counts.tolist(), np.full(len(negated), -np.inf), -total - 1e-13)
+        return _cdf(self._masses, self._cumulative, self.pattern_of, total.astype(int))
+
+    def deciding_cdf(self, alpha: float) -> Callable[[Floats], Floats]:
+        """One that is exact only near alpha. Elsewhere a rough lattice shows on which side of alpha it lies."""
+        rough = np.pad(attrs.evolve(self, steps=ROUNDED_STEPS)._cumulative, [(0, 0), (1, 0)])
+        error = len(self.counts) + 1
+
+        def cdf(total: Floats) -> Floats:
+            step = total * ROUNDED_STEPS / (self.steps or 1) + 1 + np.array([[-error], [0], [error]])
+            least, p, most = rough[self.pattern_of, step.clip(0, rough.shape[1] - 1).astype(int)]
+            is_open = is_undecided(least, most, alpha)
+            if is_open.any():
+                p[is_open] = (self if is_open.all() else self._of(is_open)).cdf(total[is_open])
+            return p
+
+        return cdf
+
+    def _of(self, replicates: Bools) -> Self:
+        used, pattern_of = np.unique(self.pattern_of[replicates], return_inverse=True)
+        return attrs.evolve(self, patterns=self.patterns[used], pattern_of=pattern_of)
+
+    @cached_property
+    def _masses(self) -> Floats:
+        assert self.steps is not None
+        masses = np.empty((*self.patterns.shape[:2], self.steps + 1))
+        for cases in pieces(len(self.counts), self.patterns[:, 0].size):
+            points = np.rint(_p_values(self.patterns[:, cases], self.counts[cases]) * self.steps)
+            masses[:, cases] = _shares(points, self.steps)
+        return masses
+
+    @cached_property
+    def _cumulative(self) -> Floats:
+        return _convolve(self._masses).cumsum(-1)
 
 
 def _tie_patterns(tests: CaseTests) -> tuple[Bools, Ints]:
@@ -77,7 +125,7 @@ def _p_values(rises: Bools, counts: Ints) -> Floats:
     return np.where(rank < counts[:, None], (counts[:, None] - below) / counts[:, None], np.nan)
 
 
-def _masses(points: Floats, steps: int) -> Floats:
+def _shares(points: Floats, steps: int) -> Floats:
     """(U, J, steps + 1): the share of each case's points (U, J, K) at each step."""
     rows = np.arange(points.shape[0] * points.shape[1]).reshape(*points.shape[:2], 1)
     cells = (points + rows * (steps + 1))[points == points].astype(int)

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from sced_randomization.lattice import POINTS, Lattice
-from sced_randomization.tails import ROUNDING, halves, hits, listed_p, pieces, sampled_test, share_outside
+from sced_randomization.tails import halves, hits, is_undecided, listed_p, pieces, sampled_test, share_outside
 from scedcore import About, CaseTests, Combined, Floats, Ints
 
 #: The most assignments, and assignments × cases, in hand at once.
@@ -15,7 +15,6 @@ _PICKS, _CELLS = 2**14, 2**22
 #: With fewer assignments in the larger half of the cases, the exact count is the quicker.
 _WORTH_A_LATTICE = 10_000
 _CELLS_OF_A_LATTICE = 16 * POINTS
-_FFT_ERROR = 1e-12
 
 
 @attrs.frozen
@@ -58,7 +57,7 @@ def _share_outside(tests: CaseTests, low: Floats, high: Floats) -> Floats:
             lattice.share_outside(low[piece] - margin, high[piece] + margin)
             for margin in (lattice.error, 0, -lattice.error)
         )
-        is_open[piece] = (least - _FFT_ERROR <= tests.alpha * ROUNDING) & (tests.alpha <= most + _FFT_ERROR)
+        is_open[piece] = is_undecided(least, most, tests.alpha)
     share[is_open] = share_outside(tests.values[is_open], tests.counts, low[is_open], high[is_open])
     return share
 

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from scedcore import Combined, Floats, Ints
+from scedcore import Bools, Combined, Floats, Ints
 
 SAMPLED = "sampled"
 #: A p that equals alpha but for rounding rejects.
 ROUNDING = 1 + 1e-9
 #: The values in hand at once, where there may be many millions.
 _AT_ONCE = 2**21
+_FFT_ERROR = 1e-12
 
 
 def pieces(count: int, cells_each: int) -> list[slice]:
@@ -22,6 +23,11 @@ def pieces(count: int, cells_each: int) -> list[slice]:
 def hits_to_accept(alpha: float, count: int) -> int:
     """The fewest hits among `count` that give a p above alpha."""
     return math.floor(alpha * count * ROUNDING) + 1
+
+
+def is_undecided(least: Floats, most: Floats, alpha: float) -> Bools:
+    """Where bounds on p, from a Fourier transform, leave open whether it is above alpha."""
+    return (least - _FFT_ERROR <= alpha * ROUNDING) & (alpha <= most + _FFT_ERROR)
 
 
 def hits(values: Floats, observed: Floats, tolerance: Floats, two_sided: bool) -> Ints:

@@ -247,6 +247,25 @@ def test_a_simulation_reaches_the_exact_decisions_of_raw(alternative, scale):
         assert quick.p_value == pytest.approx(exact, abs=2e-3)
 
 
+@pytest.mark.parametrize("lengths", [[150] * 5 + [132], [150, 151, 153, 157]])
+def test_the_exact_additive_method_decides_alike_where_only_the_decision_is_wanted(lengths):
+    """A lattice, and lists of sums."""
+    rng, layout = (
+        np.random.default_rng(5),
+        ArrayDataset.of([[0] * n for n in lengths], [[0] * n for n in lengths]).layout,
+    )
+    assignments = scedcore.component("design", "phase", sequence="AB", min_length=3).assignments(layout, None)
+    treated = assignments.draw(rng, 40)
+    data = ArrayDataset(np.where(layout.present, rng.poisson(2 + treated), np.nan), treated, layout)
+    method = scedcore.component("method", "randomization", interval=False)
+    exact = method.run(data, scedcore.Context(assignments=assignments)).term("effect").p_value
+    for alpha in np.sort(exact)[[5, 20, 35]]:
+        quick = method.run(data, scedcore.Context(assignments=assignments, alpha=alpha, p_values=False)).term("effect")
+        assert np.array_equal(quick.p_value <= alpha, exact <= alpha)
+        assert not np.array_equal(quick.p_value, exact)
+        assert quick.p_value == pytest.approx(exact, abs=2e-3)
+
+
 def test_the_delayed_difference_counts_the_first_treatment_sessions_with_the_baseline():
     data = ArrayDataset.of([[1, 2, 3, 2, 2, 8, 9, 10, 9, 9, 1, 3]], ["AAABBBBBAAAA"])
     row = findings(data, statistic={"type": "delayed_difference", "delay": 2}).by_case()[0]

@@ -106,6 +106,7 @@ class Inversion:
         self, combination: SumsScores, tests: CaseTests, replicates: Ints | slice, cases: Ints | slice
     ) -> Ends:
         depends_on_ties = isinstance(combination, AdditiveExact)
+        tests = attrs.evolve(tests, alpha=self.alpha)
         summation = combination.summation(self._without_ties(tests, cases) if depends_on_ties else tests)
         stretches = self._stretches.part(replicates, cases)
         segments = stretches.across_cases(summation, np.array(tests.counts), tests.tolerance, self.alpha)
@@ -128,8 +129,14 @@ class Inversion:
             inside = np.where(np.isfinite(own), own - side * BESIDE * units, side * FAR * units)
             for r in np.flatnonzero(~self._accepts(replicates, cases, inside) & ~is_empty).tolist():
 
-                def accepts(effects: Floats, replicate: int = replicates[r], side: int = side) -> Bools:
-                    return self._accepts(np.full(len(effects), replicate), cases, side * effects, _SLACK)
+                def accepts(effects: Floats, r: int = r, side: int = side) -> Bools:
+                    is_accepted = segments.hold(r, side * effects, BESIDE * units[r] / 2)
+                    tried = side * effects[is_accepted]
+                    if len(tried):
+                        is_accepted[is_accepted] = self._accepts(
+                            np.full(len(tried), replicates[r]), cases, tried, _SLACK
+                        )
+                    return is_accepted
 
                 end, is_found = greatest_accepted(side * segments.points(r), accepts, units[r])
                 own[r], self.remark = side * end, self.remark if is_found else _CONSERVATIVE

@@ -32,9 +32,17 @@ class Segments(NamedTuple):
         return self.starts.min(-1, initial=np.inf, where=real), self.stops.max(-1, initial=-np.inf, where=real)
 
     def points(self, replicate: int) -> Floats:
+        return np.concatenate(self._accepted(replicate))
+
+    def hold(self, replicate: int, effects: Floats, margin: float) -> Bools:
+        """Whether each effect lies in an accepted piece, or within `margin` of one."""
+        starts, stops = map(np.sort, self._accepted(replicate))
+        return starts.searchsorted(effects + margin, "right") > stops.searchsorted(effects - margin)
+
+    def _accepted(self, replicate: int) -> Ends:
         starts, stops, accepted = (values[replicate] for values in self)
         real = accepted & (starts < np.inf) & (stops > -np.inf)
-        return np.append(starts[real], stops[real])
+        return starts[real], stops[real]
 
 
 class Stretches(NamedTuple):
