@@ -27,13 +27,16 @@ _QUALIFIER = re.compile(r"[ _.-]*(id|no|nr|num|number|name|#|\d+)\.?$")
 _IN_MINUTES = r"( \(?(in )?min(ute)?s?\)?)?"
 #: Headings of several words, with a space for any _ . or -.
 _PHRASES = {
-    "trials": re.compile(r"(n|no|number of|total) ?(trials|intervals|opportunities)"),
+    "trials": re.compile(r"(n|no|number of|total) ?(trials|intervals|opportunities)|(total )?possible|out of"),
     "minutes": re.compile(rf"(session|observation|obs) ?(length|duration|min(ute)?s){_IN_MINUTES}|min(ute)?s observed"),
     "agreement": re.compile(r".*\b(ioa|(inter ?)?(observer|rater) (agreement|reliability))\b.*|agreement|reliability"),
 }
-#: Headings of a score in one study, and of the way in which the sessions were run in another.
-_LENGTH_OR_SCORE = re.compile(rf"(min(ute)?s?|duration|length){_IN_MINUTES}")
-_FIDELITY_OR_SCORE = re.compile(r"\b(fidelity|integrity)\b")
+#: Headings of a score in one study, and of a fact about each session in another.
+_FACT_OR_SCORE = {
+    "minutes": re.compile(rf"(min(ute)?s?|duration|length){_IN_MINUTES}"),
+    "trials": re.compile("total|attempts"),
+    "fidelity": re.compile(r".*\b(fidelity|integrity)\b.*"),
+}
 
 
 @lru_cache(maxsize=1024)
@@ -44,14 +47,9 @@ def usual_role(heading: Cell) -> str | None:
     return _ROLES.get(name) or _ROLES.get(_QUALIFIER.sub("", name[:100])) or next(by_phrase, None)
 
 
-def may_be_length(heading: str) -> bool:
-    """Whether it could head the sessions' lengths as well as scores."""
-    return bool(_LENGTH_OR_SCORE.fullmatch(_words(heading)))
-
-
-def may_be_fidelity(heading: str) -> bool:
-    """Whether it could head a check on the treatment as well as scores."""
-    return bool(_FIDELITY_OR_SCORE.search(_words(heading)))
+def possible_fact(heading: str) -> str | None:
+    """What a column with this heading says of each session, if it is no score."""
+    return next((fact for fact, phrase in _FACT_OR_SCORE.items() if phrase.fullmatch(_words(heading))), None)
 
 
 def _words(heading: Cell) -> str:

@@ -35,7 +35,8 @@ def recording_columns(data: ArrayDataset) -> dict[str, str]:
     for name, column in data.columns.items():
         if column.dtype.kind == "f":
             role = "trials" if key(name) == "intervals" else usual_role(name)
-            if role in ("trials", "minutes") and np.fmin.reduce(column[data.observed[0]]) >= 1:
+            least = np.fmin.reduce(np.where(data.observed[0], column, np.nan), 1)
+            if role in ("trials", "minutes") and np.fmin.reduce(least) >= 1 and (role == "trials" or all(least >= 1)):
                 found.setdefault(role, name)
             continue
         by_case = [{key(value) for value in set(own) if value is not None} for own in column]

@@ -9,7 +9,8 @@ from scedcore.model.errors import Fix, InputError
 from scedcore.model.text import listed
 from scedcore.reading.guess.columns import Profile, count, determines
 from scedcore.reading.guess.series import Series
-from scedcore.reading.headings import may_be_fidelity, may_be_length
+from scedcore.reading.headings import possible_fact
+from scedcore.reading.options import FACTS
 
 _NOT_SCORES = ("case", "group", "session", "phase", "stage", "criterion", "trials", "item", "minutes", "agreement")
 _MOST_DOUBTFUL = 3
@@ -32,17 +33,17 @@ def find_outcomes(series: Series, columns: Sequence[Profile]) -> list[Profile]:
 
 
 def _ask_about_companions(headings: Sequence[str]) -> None:
-    """Beside other scores, "minutes" or "fidelity" may be an outcome, or may only describe each session."""
-    doubtful = [name for name in headings if may_be_length(name) or may_be_fidelity(name)][:_MOST_DOUBTFUL]
+    """Beside other scores, "minutes", "total" or "fidelity" may be an outcome, or may only describe each session."""
+    doubtful = list(filter(possible_fact, headings))[:_MOST_DOUBTFUL]
     if not 0 < len(doubtful) < len(headings):
         return
     fixes = []
     for size in range(len(doubtful), -1, -1):
         for left_out in combinations(doubtful, size):
             kept = [name for name in headings if name not in left_out]
-            for length in filter(may_be_length, left_out):
-                meaning = f"{listed(kept)}, with '{length}' as the length of each session"
-                fixes.append(Fix(meaning, {"outcome": kept, "from_columns": {"minutes": length}}))
+            if facts := {fact: name for name in left_out if (fact := possible_fact(name)) in FACTS}:
+                uses = listed(f"'{name}' as each session's {fact}" for fact, name in facts.items())
+                fixes.append(Fix(f"{listed(kept)}, with {uses}", {"outcome": kept, "from_columns": facts}))
             fixes.append(Fix(listed(kept), {"outcome": kept}))
     raise InputError("which columns are outcomes?", code="which_outcome", fixes=fixes)
 

@@ -251,3 +251,11 @@ def test_columns_that_may_only_describe_the_sessions_are_asked_about():
     studies = [read_unaided(Path("d.csv"), fix.changes).study for fix in question.value.fixes]
     readings = {(*(data.name for data in one.datasets), one.datasets[0].minutes is not None) for one in studies}
     assert {("outbursts", True), ("outbursts", False), ("outbursts", "Minutes", "fidelity", False)} <= readings
+
+
+def test_a_total_may_be_the_number_of_trials():
+    Path("d.csv").write_text(classroom(Total=[30, 40]))
+    with pytest.raises(scedcore.InputError, match="which columns are outcomes") as question:
+        read_unaided(Path("d.csv"), {})
+    (data,) = read_unaided(Path("d.csv"), question.value.fixes[0].changes).study.datasets
+    assert (data.name, data.scale, np.nanmax(data.trials)) == ("outbursts", "successes", 40)
