@@ -10,6 +10,7 @@ import attrs
 from scedcore.engine.data import read_data
 from scedcore.engine.starter import read_unaided
 from scedcore.engine.starter.advice import Advice, ApparentDesign, advised_analyses, apparent_design
+from scedcore.model.errors import Fix
 from scedcore.spec.model import SpecSource, load
 
 
@@ -23,6 +24,8 @@ class Recommendation:
     design: ApparentDesign
     #: Each has its `method`, `options` and `reason`. One that `needs` "improvement" or "design" cannot run yet.
     analyses: list[Advice]
+    #: How to round the numbers that look read off a graph, if any do.
+    rounding: Fix | None = None
 
 
 def guess_spec(file: str | os.PathLike[str], given: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -47,4 +50,4 @@ def recommend(spec: SpecSource) -> Recommendation:
     advice = advised_analyses(study)
     if loaded.design is not None:
         advice = [attrs.evolve(one, needs=None) if one.needs == "design" else one for one in advice]
-    return Recommendation(study.summary(), apparent_design(study.datasets[0]), advice)
+    return Recommendation(study.summary(), apparent_design(study.datasets[0]), advice, study.rounding)

@@ -54,17 +54,26 @@ def _asking(datafile: Path, given: dict[str, Any]) -> "Starter":
 
     while True:
         try:
-            return read_unaided(datafile, given)
+            start = read_unaided(datafile, given)
         except InputError as question:
             if not question.fixes:
                 raise
-            if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            if not _is_at_a_terminal():
                 note(f"Error: {question.cause}\nRun the command again with one of these:")
                 note("\n".join(f"  {fix.label}: {_as_options(fix)}" for fix in question.fixes))
                 sys.exit(2)
             note("\n".join([question.cause, *(f"  {i}. {fix.label}" for i, fix in enumerate(question.fixes, 1))]))
             number = click.prompt("Your choice (Ctrl+C stops)", type=click.IntRange(1, len(question.fixes)), err=True)
             given = given | dict(question.fixes[number - 1].changes)
+        else:
+            offer = start.study.rounding if _is_at_a_terminal() else None
+            if offer is None or not click.confirm(f"These data look read off a graph. {offer.label}?", err=True):
+                return start
+            given = given | dict(offer.changes)
+
+
+def _is_at_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def _as_options(fix: Fix) -> str:

@@ -8,6 +8,7 @@ import attrs
 
 from scedcore.model.contrasts import Contrast
 from scedcore.model.dataset import ArrayDataset
+from scedcore.model.errors import Fix
 from scedcore.model.stages import Stage
 
 
@@ -26,6 +27,8 @@ class Study:
     case_columns: Sequence[str] = ()
     #: The columns that have no role, though a method may use them.
     other_columns: Sequence[str] = ()
+    #: How to round the numbers that look read off a graph, if any do.
+    rounding: Fix | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -27,7 +27,7 @@ from scedcore.reading.options import DataOptions
 from scedcore.reading.ordering import in_time_order, summed_rows
 from scedcore.reading.recording import recorded
 from scedcore.reading.records import ONLY_CASE, Records, records_of
-from scedcore.reading.rounding import rounded_scores, rounded_sessions
+from scedcore.reading.rounding import Rounding
 from scedcore.reading.sessions import session_times
 from scedcore.reading.sources import Source, files_in, open_file, open_source, path_of
 from scedcore.reading.table import Table
@@ -111,7 +111,8 @@ def study_of(
     digests += [join(records, other, options, folder, notes) for other in options.join]
 
     values = Values(records, options, table.decimal, notes)
-    times = rounded_sessions(session_times(records, values, options, notes), options, notes)
+    rounding = Rounding(options, notes)
+    times = rounding.of_sessions(session_times(records, values, options, notes))
     scores = {name: values.scores(name) for name in records.scores}
     records.extras = {name: values.other(name) for name in records.extras}
     records.scores = {**scores}
@@ -119,7 +120,7 @@ def study_of(
     records = place_missed_sessions(records, notes, alternating=bool(alternating))
 
     conditions = conditions_of(records, options, contrasts, notes, alternating=alternating)
-    datasets = list(_datasets(records, conditions, options, alternating, notes))
+    datasets = [rounding.of_scores(data) for data in _datasets(records, conditions, options, alternating)]
     _require_known_outcomes(options, [data.name for data in datasets])
     _note_lone_conditions(datasets, notes)
     notes += dict.fromkeys(filter(None, (one.remark(data) for data in datasets for one in conditions.contrasts)))
@@ -132,11 +133,12 @@ def study_of(
         notes,
         list(records.names) if len(records.names) > 1 else (),
         [name for name in records.extras if key(name) not in in_use],
+        rounding.offer,
     )
 
 
 def _datasets(
-    records: Records, conditions: Conditions, options: DataOptions, alternating: bool | None, notes: list[str]
+    records: Records, conditions: Conditions, options: DataOptions, alternating: bool | None
 ) -> Iterator[ArrayDataset]:
     condition = conditions.of_label[records.phase.codes]
     measures: list[Any] = [None] if records.measure is None else records.measure.values
@@ -146,13 +148,11 @@ def _datasets(
         layout = _layout(own, alternating)
         columns = {name: layout.padded(values) for name, values in _columns(own).items()}
         for heading, scores in own.scores.items():
-            name = measure or heading
-            scores = settle_ties(rounded_scores(np.asarray(scores), name, options, notes))
             data = ArrayDataset(
-                layout.padded(scores[None]),
+                layout.padded(settle_ties(np.asarray(scores))[None]),
                 layout.padded(condition[rows][None]),
                 layout,
-                name,
+                measure or heading,
                 conditions.labels,
                 columns={other: values for other, values in columns.items() if other != heading},
                 baselines=conditions.baselines,

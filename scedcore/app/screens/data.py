@@ -47,6 +47,9 @@ class DataScreen(Screen):
         self._show_cells(outlook)
         with self.output.clear():
             if outlook.advice is not None:
+                if rounding := outlook.advice.rounding:
+                    parts.hint("These data look read off a graph. Some methods need them rounded.")
+                    parts.button(rounding.label, partial(self._answer, rounding), "quiet")
                 _show_reading(outlook)
             elif outlook.problem is not None:
                 self._show_problem(outlook.problem)

@@ -33,6 +33,7 @@ def spec_text(start: Starter, data: Path, folder: Path) -> str:
         outcomes=[one.name for one in study.datasets],
         says=lambda fact: fact in start.keys or start.keys.get("from_columns", {}).get(fact),
         guessed_scale=start.guessed_scale,
+        rounding=None if "round" in start.keys else study.rounding,
         contrasts=start.contrasts,
         design=apparent_design(study.datasets[0]),
         analyses=advised_analyses(study),

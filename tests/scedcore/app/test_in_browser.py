@@ -138,6 +138,15 @@ def test_pasted_cells_with_a_question_its_previews_and_another_column(user):
     expect(user.page.get_by_role("columnheader").nth(1)).to_have_text("Not used")
 
 
+def test_digitized_sessions_are_rounded_at_a_press(user):
+    rows = "".join(f"{day - 0.03}\t{'AB'[day > 5]}\t{day % 3 + 4 * (day > 5)}\n" for day in range(1, 13))
+    user.press("Paste cells")
+    user.type("Cells", "session\tphase\tscore\n" + rows)
+    user.press("Use these cells")
+    user.press("Round the sessions")
+    expect(user.output).to_contain_text("Rounded 12 sessions to whole numbers")
+
+
 def test_typing_and_analysing_by_keyboard_alone(user):
     keys = user.page.keyboard
 

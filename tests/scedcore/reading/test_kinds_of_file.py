@@ -94,6 +94,15 @@ def test_digitized_numbers_are_rounded_only_on_request(load):
     rounded = load(DIGITIZED, scale="percentage", round=["sessions", "limits"])
     assert (sessions_in(rounded), scores_in(rounded)) == ([1, 2, 3, 4], [0, 33.4, 100, 97.2])
     assert "Rounded 4 sessions to whole numbers; the largest change was from 0.94 to 1." in rounded.notes
+    assert (plain.rounding.changes, rounded.rounding) == ({"round": ["sessions", "limits"]}, None)
+
+
+def test_each_series_is_rounded_by_its_own_scale(load):
+    series = {"percentage": [33.4, 100.4, -0.2], "count": [100.9, 140.1, 3.1], "proportion": [0.5, 1.01, 0.25]}
+    rows = [f"{name},{name},{phase},{y}" for name, own in series.items() for phase, y in zip("AAB", own, strict=True)]
+    text, options = "\n".join(["case,kind,phase,outcome", *rows]), {"from_columns": {"scale": "kind"}}
+    (rounded,) = load(text, **options, **load(text, **options).rounding.changes).datasets
+    assert rounded.outcome[0].tolist() == [[33.4, 100, 0], [101, 140, 3], [0.5, 1, 0.25]]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -259,3 +260,13 @@ def test_a_total_may_be_the_number_of_trials():
         read_unaided(Path("d.csv"), {})
     (data,) = read_unaided(Path("d.csv"), question.value.fixes[0].changes).study.datasets
     assert (data.name, data.scale, np.nanmax(data.trials)) == ("outbursts", "successes", 40)
+
+
+@pytest.mark.parametrize(("answer", "rounded"), [("y", "sessions"), ("n", None)])
+def test_at_a_terminal_rounding_is_offered(answer, rounded, monkeypatch):
+    rows = [f"{i + 0.97},{phase},{i % 4}.5" for i, phase in enumerate(AB.split())]
+    Path("d.csv").write_text("\n".join(["session,phase,outcome", *rows]))
+    monkeypatch.setattr(sys.modules["scedcore.cli.init"], "_is_at_a_terminal", lambda: True)
+    CliRunner().invoke(init, ["d.csv"], input=answer, catch_exceptions=False)
+    text = Path("d.yaml").read_text(encoding="utf-8")
+    assert (yaml.safe_load(text)["data"].get("round"), "#round: sessions" in text) == (rounded, not rounded)
