@@ -9,7 +9,7 @@ import numpy as np
 from sced_effects import phases
 from sced_effects.batches import in_cache
 from sced_effects.features import EDGE_POINTS, Stretch, distance, overlap
-from sced_effects.phases import Phase, Phases
+from sced_effects.phases import DescribedPhase, Phases
 from scedcore import (
     MOST_CASES_IN_A_SENTENCE,
     About,
@@ -129,14 +129,14 @@ class Describe:
         for before, after, cases in named.changes():
             yield from _of_change(named.name(before, after), before, after, stretches, cases)
         for phase, one in stretches.items():
-            following = Phase(phase.number + 1, phase.condition)
+            following = DescribedPhase(phase.number + 1, phase.condition)
             if phase.number and (like := stretches.get(following)):
                 flags = [Flag.absent(~has[following]), *_needs(1, one, like)]
                 yield Term(f"consistency:{named.name(phase, following)}", distance(one, like), flags=flags)
         yield _autocorrelation("autocorrelation", list(stretches.values()), [])
 
 
-def _in_words(phase: Phase, of_case: list[Phase], data: Dataset) -> str:
+def _in_words(phase: DescribedPhase, of_case: list[DescribedPhase], data: Dataset) -> str:
     label = data.labels[phase.condition]
     if [one.condition for one in of_case].count(phase.condition) == 1:
         return label
@@ -148,12 +148,16 @@ def _parts_in_words(named: Phases, data: Dataset) -> dict[str, str]:
     found = named.found()
     words = {phase: _in_words(phase, found, data) for phase in found}
     pairs = [(before, after) for before, after, _ in named.changes()]
-    pairs += [(one, later) for one in found if one.number and (later := Phase(one.number + 1, one.condition)) in words]
+    pairs += [
+        (one, later)
+        for one in found
+        if one.number and (later := DescribedPhase(one.number + 1, one.condition)) in words
+    ]
     parts = {named.name(phase): text for phase, text in words.items()}
     return parts | {named.name(*pair): " and ".join(words[phase] for phase in pair) for pair in pairs}
 
 
-def _stretches(data: Dataset, named: Phases) -> dict[Phase, Stretch]:
+def _stretches(data: Dataset, named: Phases) -> dict[DescribedPhase, Stretch]:
     return {phase: Stretch(data.outcome, data.layout, data.observed & named.rows(phase)) for phase in named.found()}
 
 
@@ -170,7 +174,9 @@ def _of_phase(name: str, one: Stretch, has: Bools) -> Iterator[Term]:
     yield _autocorrelation(f"autocorrelation:{name}", [one], [absent])
 
 
-def _of_change(name: str, before: Phase, after: Phase, stretches: dict[Phase, Stretch], has: Bools) -> Iterator[Term]:
+def _of_change(
+    name: str, before: DescribedPhase, after: DescribedPhase, stretches: dict[DescribedPhase, Stretch], has: Bools
+) -> Iterator[Term]:
     first, second = stretches[before], stretches[after]
     a, b, sign = (first, second, 1) if after.condition > before.condition else (second, first, -1)
 

@@ -10,7 +10,7 @@ import numpy as np
 from scedcore import Bools, Dataset, Ints, listed
 
 
-class Phase(NamedTuple):
+class DescribedPhase(NamedTuple):
     #: Counts the phases of its condition from 1. It is 0 for sessions that are pooled, as those that take turns are.
     number: int
     condition: int
@@ -37,14 +37,14 @@ class Phases:
         apart = data.layout.breaks if data.layout.stage_names is None else None
         return cls(np.where(data.layout.present, conditions * number + data.condition, -1), letters(data), apart)
 
-    def rows(self, phase: Phase) -> Bools:
+    def rows(self, phase: DescribedPhase) -> Bools:
         return self.code == phase.number * len(self.letters) + phase.condition
 
-    def found(self) -> list[Phase]:
+    def found(self) -> list[DescribedPhase]:
         """Every phase in the batch."""
         return [self._phase(code) for code in np.flatnonzero(np.bincount(self.code.ravel() + 1)[1:]).tolist()]
 
-    def changes(self) -> Iterator[tuple[Phase, Phase, Bools]]:
+    def changes(self) -> Iterator[tuple[DescribedPhase, DescribedPhase, Bools]]:
         """Each change of condition in the batch: the phases before and after it, and the (R, J) cases that have it.
 
         Two pooled conditions make one pair, however often they change.
@@ -66,12 +66,12 @@ class Phases:
             has[replicate[keys == key], case[keys == key]] = True
             yield self._phase(key // base), self._phase(key % base), has
 
-    def name(self, *phases: Phase) -> str:
+    def name(self, *phases: DescribedPhase) -> str:
         """As in "A1", or "A1-B1" for a pair."""
         return "-".join(f"{self.letters[one.condition]}{one.number or ''}" for one in phases)
 
-    def _phase(self, code: int) -> Phase:
-        return Phase(*divmod(code, len(self.letters)))
+    def _phase(self, code: int) -> DescribedPhase:
+        return DescribedPhase(*divmod(code, len(self.letters)))
 
 
 def letters(data: Dataset) -> list[str]:

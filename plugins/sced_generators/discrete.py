@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 from scipy.special import expit, logit
 
-from sced_generators.model import Draw, Model
+from sced_generators.model import Draw, LatentModel
 from sced_generators.pilot import Moments
 from sced_generators.truths import OfCase, fixed, normal_nodes, on_model_scale, over_cases
 from scedcore import TINY, Dataset, Floats, InputError, Truth, Truths, option
@@ -20,7 +20,7 @@ _MAX_LOG_RATE = 40
 
 
 @attrs.frozen(kw_only=True)
-class Transformed(Model):
+class Transformed(LatentModel):
     @abstractmethod
     def mean_at(self, latent: Floats) -> Floats: ...
 

@@ -36,7 +36,7 @@ class Draw:
 
 
 @attrs.frozen(kw_only=True)
-class Model(ModelOptions, ABC):
+class LatentModel(ModelOptions, ABC):
     @property
     @abstractmethod
     def intercept(self) -> float:

@@ -7,14 +7,14 @@ from typing import Any
 import attrs
 import numpy as np
 
-from sced_generators.model import Draw, Model
+from sced_generators.model import Draw, LatentModel
 from sced_generators.pilot import Moments
 from sced_generators.truths import fixed, on_model_scale
 from scedcore import Dataset, Floats, Truth, Truths, option
 
 
 @attrs.frozen(kw_only=True)
-class Normal(Model):
+class Normal(LatentModel):
     """Continuous outcomes from a multilevel model. The effect is in the outcome's units."""
 
     baseline: float = option(0.0, help="The mean baseline level.")

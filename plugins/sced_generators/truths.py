@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sced_generators.model import Draw, Model
+from sced_generators.model import Draw, LatentModel
 from scedcore import Floats, Truth
 
 #: Of a case's baseline level and its effect, on the model's scale.
@@ -16,7 +16,7 @@ def fixed(value: float) -> Callable[[], Truth]:
     return lambda: Truth(value, value)
 
 
-def on_model_scale(model: Model, drawn: Draw) -> dict[str, Callable[[], Truth]]:
+def on_model_scale(model: LatentModel, drawn: Draw) -> dict[str, Callable[[], Truth]]:
     """The coefficients and their variances, by the names of a mixed model's terms."""
     truths = {
         "baseline": lambda: Truth(model.intercept, drawn.level),
@@ -35,7 +35,7 @@ def on_model_scale(model: Model, drawn: Draw) -> dict[str, Callable[[], Truth]]:
     return truths
 
 
-def _average_difference(model: Model, drawn: Draw) -> Truth:
+def _average_difference(model: LatentModel, drawn: Draw) -> Truth:
     """Treatment less the projected baseline, over the measured treatment sessions."""
     sessions, dose, elapsed = ((drawn.counted * values).sum(2) for values in (1, drawn.dose, drawn.elapsed))
     overall = (model.effect * dose.sum(1) + model.trend_change * elapsed.sum(1)) / sessions.sum(1)
@@ -48,7 +48,7 @@ def normal_nodes(variance: float) -> tuple[Floats, Floats]:
     return nodes, weights / weights.sum()
 
 
-def over_cases(model: Model, value: OfCase) -> float:
+def over_cases(model: LatentModel, value: OfCase) -> float:
     """The mean of `value` in the population of cases."""
     level_variance, effect_variance = model.in_all[:2]
     (first, first_weights), (second, second_weights) = map(normal_nodes, (level_variance, effect_variance))

@@ -7,7 +7,7 @@ import numpy as np
 from sced_glmm import irls
 from sced_glmm.batches import iterate, take
 from sced_glmm.links import Link
-from sced_glmm.series import Series
+from sced_glmm.series import RegressionSeries
 from scedcore import Bools, Dataset, Floats, Ints
 
 #: At 1 the effect would grow by the same amount for ever, and the formula would be 0 / 0.
@@ -16,7 +16,7 @@ _GRID = np.append(np.linspace(0, 0.9, 10), [0.96, LONGEST_DELAY])
 _MOST_PASSES = 60
 
 
-class Schedule(NamedTuple):
+class TreatmentHistory(NamedTuple):
     #: (N, T) whether each row is treated, and whether the unlisted sessions before it were.
     treated: Bools
     treated_between: Bools
@@ -41,19 +41,19 @@ def longest_treatment(data: Dataset) -> Floats:
     return np.where(data.treated & data.observed, clock - begun + 1, 0).max(-1)
 
 
-def schedule_of(data: Dataset, horizon: Floats) -> Schedule:
+def schedule_of(data: Dataset, horizon: Floats) -> TreatmentHistory:
     """A phase goes on through unlisted sessions until the next begins, unless a left-out condition stood there."""
     between = np.zeros(data.treated.shape, bool)
     between[..., 1:] = data.treated[..., :-1]
     if data.layout.breaks is not None:
         between &= ~data.layout.breaks
     (count, cases, rows), lags = data.treated.shape, lags_of(data)
-    return Schedule(
+    return TreatmentHistory(
         data.treated.reshape(-1, rows), between.reshape(-1, rows), np.tile(lags, (count, 1)), np.repeat(horizon, cases)
     )
 
 
-def build_up(schedule: Schedule, delay: Floats) -> Floats:
+def build_up(schedule: TreatmentHistory, delay: Floats) -> Floats:
     """(..., N, T) the column (1 − ω) / (1 − ωᵐ) · Σ ω^(t − s) · treated_s over s ≤ t, for delays (..., N)."""
     omega = delay[..., None]
     kept = omega**schedule.lags
@@ -63,13 +63,13 @@ def build_up(schedule: Schedule, delay: Floats) -> Floats:
     return column / (1 - omega ** schedule.horizon[:, None])
 
 
-def columns_at(series: Series, schedule: Schedule, delay: Floats) -> Floats:
+def columns_at(series: RegressionSeries, schedule: TreatmentHistory, delay: Floats) -> Floats:
     """(N, 3, T) ones, the build-up, and its derivative in ω, with zeros for blanks."""
     below, here, above = build_up(schedule, delay + np.array([[-1e-5], [0], [1e-5]]))
     return np.stack([np.ones_like(here), here, (above - below) / 2e-5], 1) * (series.size > 0)[:, None]
 
 
-def regress(link: Link, series: Series, column: Floats, tolerance: float = 1e-7) -> tuple[irls.Fit, Bools]:
+def regress(link: Link, series: RegressionSeries, column: Floats, tolerance: float = 1e-7) -> tuple[irls.Fit, Bools]:
     """The regression on one build-up column."""
     columns = np.stack([np.ones_like(column), column], 1) * (series.size > 0)[:, None]
     regression = irls.Regression(series.scores, series.size, columns, np.zeros((len(column), 1)))
@@ -92,7 +92,7 @@ class _Searched(NamedTuple):
     places: Ints
 
 
-def best_delay(link: Link, series: Series, schedule: Schedule) -> Floats:
+def best_delay(link: Link, series: RegressionSeries, schedule: TreatmentHistory) -> Floats:
     """(N,) the best point of a grid, refined towards the neighbour on its uphill side by the Illinois method."""
 
     def slope_at(delay: Floats, places: Ints, start: Floats) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ from sced_glmm.hierarchy import Nesting
 from sced_glmm.links import LOGIT
 from sced_glmm.scores import NOMINAL_TRIALS, Scores
 from sced_glmm.specification import Specification, require_countable
-from sced_glmm.studies import Model, Studies
+from sced_glmm.studies import ModelStructure, Studies
 from scedcore import Bools, Dataset, Flag, Floats, InputError, Regressors, groups_of
 
 MOST_EVENTS = 10_000_000
@@ -27,7 +27,7 @@ _SLOPES = ("trend",), ("trend_change", "curvature")
 _OWN_TERMS = ("baseline", "trend"), ("effect", "trend_change")
 
 
-class Design:
+class DesignMatrix:
     """The columns are those of `regressors` with the random terms first, each scaled to a root mean square of 1."""
 
     def __init__(self, asked: Specification, read: Scores):
@@ -46,7 +46,9 @@ class Design:
         self.order = [regressors.names.index(name) for name in self.names]
         q, clusters = len(asked.random), None if asked.cluster is None else groups_of(data, asked.cluster)[1]
         unstructured = asked.covariance == "unstructured" and q > 1
-        self.model = Model(read.link, asked.family not in ("poisson", "binomial"), unstructured, q, Nesting(clusters))
+        self.model = ModelStructure(
+            read.link, asked.family not in ("poisson", "binomial"), unstructured, q, Nesting(clusters)
+        )
 
         #: (R, 2, J, T) the measured sessions of baseline and of treatment, and (R, 2, J) their number.
         self.conditions = np.stack([data.observed & ~data.treated, data.observed & data.treated], 1)

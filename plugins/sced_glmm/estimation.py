@@ -7,7 +7,7 @@ import numpy as np
 
 from sced_glmm import pseudo_likelihood
 from sced_glmm.batches import put, spread, take, times
-from sced_glmm.design import Design
+from sced_glmm.design import DesignMatrix
 from sced_glmm.pseudo_likelihood import Estimates, solve
 from sced_glmm.scores import unflagged
 from sced_glmm.small_sample import Inference, infer
@@ -48,7 +48,7 @@ class MixedFit(NamedTuple):
     flags: list[Flag]
 
 
-def estimate(design: Design, contrasts: Contrasts, *, tests: bool) -> MixedFit:
+def estimate(design: DesignMatrix, contrasts: Contrasts, *, tests: bool) -> MixedFit:
     """Without `tests`, only the estimates are of use."""
     ml = design.asked.estimation == "ml"
     flat = design.sparse & (not ml)
@@ -71,7 +71,7 @@ def estimate(design: Design, contrasts: Contrasts, *, tests: bool) -> MixedFit:
     return MixedFit(spread(inference, usable), parameters, flat, flags)
 
 
-def with_each_case_corrected(design: Design, fit: MixedFit, contrasts: Contrasts, among: Bools) -> Inference:
+def with_each_case_corrected(design: DesignMatrix, fit: MixedFit, contrasts: Contrasts, among: Bools) -> Inference:
     """The results of these studies if each case's condition that stays at an end has half an event. Else NaN."""
     model = attrs.evolve(design.model, sharing=(2,))
     studies = design.studies(fit.flat, among, serial=True, each_case=True)
@@ -81,7 +81,7 @@ def with_each_case_corrected(design: Design, fit: MixedFit, contrasts: Contrasts
 
 
 def _by_pseudo_likelihood(
-    design: Design, flat: Bools, usable: Bools, contrasts: Contrasts, tests: bool
+    design: DesignMatrix, flat: Bools, usable: Bools, contrasts: Contrasts, tests: bool
 ) -> tuple[Inference, Parameters]:
     studies = design.studies(flat, usable, serial=True)
     at, converged, unsettled = pseudo_likelihood.fit(design.model, studies)
@@ -95,7 +95,7 @@ def _by_pseudo_likelihood(
     return inference, parameters._replace(unsettled=unsettled)
 
 
-def _with_bounded_df(inference: Inference, design: Design, flat: Bools, usable: Bools) -> Inference:
+def _with_bounded_df(inference: Inference, design: DesignMatrix, flat: Bools, usable: Bools) -> Inference:
     """Satterthwaite's formula can give fewer df than a t test on the cases' own effects has, or more than the data."""
     least, most = design.between_df[usable, -1:], design.within_df(flat)[usable, None]
     return inference._replace(
@@ -104,7 +104,7 @@ def _with_bounded_df(inference: Inference, design: Design, flat: Bools, usable: 
     )
 
 
-def _by_laplace(design: Design, usable: Bools, contrasts: Contrasts, tests: bool) -> tuple[Inference, Parameters]:
+def _by_laplace(design: DesignMatrix, usable: Bools, contrasts: Contrasts, tests: bool) -> tuple[Inference, Parameters]:
     from sced_glmm import laplace
 
     model, nothing_flat = design.model, np.zeros(design.sparse.shape, bool)

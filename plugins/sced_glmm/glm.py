@@ -12,7 +12,7 @@ from sced_glmm.ends import continuity_remarks
 from sced_glmm.links import LOG, LOGIT, Link
 from sced_glmm.profile import profiled
 from sced_glmm.scores import RecordedOutcome, Scores, rounding_notes, unflagged
-from sced_glmm.series import Series, corrected, for_each_series, pearson_dispersion, series_of, tested
+from sced_glmm.series import RegressionSeries, corrected, for_each_series, pearson_dispersion, series_of, tested
 from scedcore import (
     BOUNDED_SCALES,
     TRENDS,
@@ -184,7 +184,9 @@ class Glm(RecordedOutcome):
             no_df = Flag.undefined(np.isnan(dispersion), "no residual degrees of freedom")
             yield Term("dispersion", dispersion, flags=[*flags, no_df])
 
-    def _solve(self, link: Link, series: Series, columns: Floats) -> tuple[_Solution, irls.Regression, irls.Fit]:
+    def _solve(
+        self, link: Link, series: RegressionSeries, columns: Floats
+    ) -> tuple[_Solution, irls.Regression, irls.Fit]:
         regression = irls.Regression(series.scores, series.size, columns, np.zeros((len(columns), 1)))
         fit, converged = irls.fit(link, regression, series.start)
         dispersion = pearson_dispersion(link, series, columns, fit.predictor, fit.separated)

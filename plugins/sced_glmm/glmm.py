@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from sced_glmm import wording
-from sced_glmm.design import Design
+from sced_glmm.design import DesignMatrix
 from sced_glmm.scores import Scores
 from sced_glmm.specification import Family, Specification, usual_family
 from sced_glmm.terms import analyse
@@ -59,8 +59,8 @@ class Glmm(Specification):
         design = self._design(findings.data)
         return design.read.on_users_scale(design.regressors.predict(findings.data, findings.details["coefficients"]))
 
-    def _design(self, data: Dataset) -> Design:
-        return Design(self.with_implied_choices(), self.read(data, self.family, round_successes=True))
+    def _design(self, data: Dataset) -> DesignMatrix:
+        return DesignMatrix(self.with_implied_choices(), self.read(data, self.family, round_successes=True))
 
     def _family(self, read: Scores) -> Family:
         return self.family or usual_family(read.link)

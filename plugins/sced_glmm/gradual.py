@@ -10,7 +10,7 @@ from sced_glmm import irls, ratios, sources
 from sced_glmm.batches import spread, take
 from sced_glmm.build_up import (
     LONGEST_DELAY,
-    Schedule,
+    TreatmentHistory,
     best_delay,
     build_up,
     columns_at,
@@ -21,7 +21,7 @@ from sced_glmm.build_up import (
 from sced_glmm.ends import continuity_remarks
 from sced_glmm.links import IDENTITY, LOG, LOGIT, Link
 from sced_glmm.scores import RecordedOutcome, Scores, rounding_notes, unflagged
-from sced_glmm.series import Series, corrected, for_each_series, pearson_dispersion, series_of, tested
+from sced_glmm.series import RegressionSeries, corrected, for_each_series, pearson_dispersion, series_of, tested
 from scedcore import (
     About,
     Bools,
@@ -220,7 +220,7 @@ def _delay_term(delay: Floats, se: Floats, df: Floats, alpha: float, flags: list
     return attrs.evolve(term, lower=np.maximum(term.number("lower"), 0), upper=np.minimum(term.number("upper"), 1))
 
 
-def _solve(link: Link, series: Series, schedule: Schedule) -> _Solution:
+def _solve(link: Link, series: RegressionSeries, schedule: TreatmentHistory) -> _Solution:
     delay = best_delay(link, series, schedule)
     columns = columns_at(series, schedule, delay)
     fit, converged = regress(link, series, columns[:, 1])
@@ -246,7 +246,7 @@ def _solve(link: Link, series: Series, schedule: Schedule) -> _Solution:
     return _Solution(estimates, se, dispersion, converged & ~fit.separated.any(-1), separated)
 
 
-def _solve_standardized(link: Link, series: Series, schedule: Schedule) -> _Solution:
+def _solve_standardized(link: Link, series: RegressionSeries, schedule: TreatmentHistory) -> _Solution:
     """Without a link the scores have a unit, and the tolerances suit a range of about 1."""
     measured = series.size > 0
     centre = masked_mean(series.scores, measured)[:, None]

@@ -19,7 +19,7 @@ from sced_glmm.batches import diagonal, flattened, iterate, put, take, times
 from sced_glmm.hierarchy import Hierarchy
 from sced_glmm.links import LOG, LOGIT, safe_share
 from sced_glmm.pseudo_likelihood import Estimates
-from sced_glmm.studies import Model, Studies
+from sced_glmm.studies import ModelStructure, Studies
 from scedcore import Bools, Floats
 
 MOST_PASSES = 200
@@ -90,7 +90,7 @@ class Maximum(NamedTuple):
     converged: Bools
 
 
-def fit(model: Model, studies: Studies, near: Estimates, coefficients: Floats) -> Maximum:
+def fit(model: ModelStructure, studies: Studies, near: Estimates, coefficients: Floats) -> Maximum:
     """From rough estimates, such as those of a few passes of pseudo-likelihood."""
     data = _Data((studies.scores * studies.size).round(), studies.size, studies.columns, studies.included)
     p, (rows, columns) = studies.included.shape[1], model.entries
@@ -114,7 +114,9 @@ def fit(model: Model, studies: Studies, near: Estimates, coefficients: Floats) -
     return Maximum(estimates, best.parameters[:, :p], 2 * best.inverse_hessian[:, :p, :p], cases, deviance, converged)
 
 
-def _minimize_with_restart(model: Model, data: _Data, start: Floats, predictor: Floats) -> tuple[_Search, Bools]:
+def _minimize_with_restart(
+    model: ModelStructure, data: _Data, start: Floats, predictor: Floats
+) -> tuple[_Search, Bools]:
     """Where a few cases leave it open whether a variance is 0, there may be a second minimum. Λ = I leads to it."""
     best, converged = _minimize(model, data, start, predictor)
     is_sd = np.tile(np.equal(*model.entries), model.nesting.levels)
@@ -132,7 +134,7 @@ def _minimize_with_restart(model: Model, data: _Data, start: Floats, predictor: 
     return best, converged
 
 
-def _minimize(model: Model, data: _Data, parameters: Floats, predictor: Floats) -> tuple[_Search, Bools]:
+def _minimize(model: ModelStructure, data: _Data, parameters: Floats, predictor: Floats) -> tuple[_Search, Bools]:
     count, k = parameters.shape
     start = _Search(
         parameters,
@@ -148,7 +150,7 @@ def _minimize(model: Model, data: _Data, parameters: Floats, predictor: Floats) 
     return last, done & np.isfinite(last.deviance)
 
 
-def _advance(model: Model, data: _Data, now: _Search) -> tuple[_Search, Bools]:
+def _advance(model: ModelStructure, data: _Data, now: _Search) -> tuple[_Search, Bools]:
     """Tries the step. If the deviance falls, it is taken and the next is worked out; if not, it is shortened."""
     point = _evaluate(model, data, now.parameters + now.step, now.predictor)
     rounding = 1e-10 + 1e-14 * np.abs(point.deviance)
@@ -179,7 +181,7 @@ def _bfgs(inverse: Floats, step: Floats, change: Floats) -> Floats:
     return projection @ inverse @ projection.mT + scaled * step[:, None]
 
 
-def _curvature(model: Model, data: _Data, point: _Point) -> tuple[Floats, Floats]:
+def _curvature(model: ModelStructure, data: _Data, point: _Point) -> tuple[Floats, Floats]:
     """The inverse Hessian with its eigenvalues made positive, and at a saddle a step that leads down from it."""
     values, vectors = np.linalg.eigh(np.nan_to_num(_hessian(model, data, point)))
     inverse = vectors / np.maximum(np.abs(values), 1e-7)[:, None] @ vectors.mT
@@ -187,7 +189,7 @@ def _curvature(model: Model, data: _Data, point: _Point) -> tuple[Floats, Floats
     return inverse, downhill * (values[:, :1] < -1e-2)
 
 
-def _hessian(model: Model, data: _Data, point: _Point) -> Floats:
+def _hessian(model: ModelStructure, data: _Data, point: _Point) -> Floats:
     (count, k), p = point.parameters.shape, data.included.shape[1]
     # A few studies take all their differences in one batch. Many take them in turn, which bounds the memory.
     together = max(1, 2**15 // data.size.size)
@@ -204,7 +206,7 @@ def _hessian(model: Model, data: _Data, point: _Point) -> Floats:
     return (hessian + hessian.mT) / 2
 
 
-def _unpacked(model: Model, parameters: Floats, p: int) -> tuple[Floats, Floats]:
+def _unpacked(model: ModelStructure, parameters: Floats, p: int) -> tuple[Floats, Floats]:
     """(R, levels, q, q) Λ, and (R,) s."""
     count, levels, (rows, columns) = len(parameters), model.nesting.levels, model.entries
     factors = np.zeros((count, levels, model.q, model.q))
@@ -212,7 +214,9 @@ def _unpacked(model: Model, parameters: Floats, p: int) -> tuple[Floats, Floats]
     return factors, parameters[:, -1] if model.overdispersed else np.zeros(count)
 
 
-def _evaluate(model: Model, data: _Data, parameters: Floats, predictor: Floats, *, value: bool = True) -> _Point:
+def _evaluate(
+    model: ModelStructure, data: _Data, parameters: Floats, predictor: Floats, *, value: bool = True
+) -> _Point:
     """The gradient of the deviance, and on request its `value` without the constant. `predictor` is a guess at η."""
     p = data.included.shape[1]
     factors, s = _unpacked(model, parameters, p)
@@ -248,16 +252,16 @@ def _evaluate(model: Model, data: _Data, parameters: Floats, predictor: Floats, 
     return _Point(parameters, deviance, np.column_stack(gradient), predictor, means.cases)
 
 
-def _density(model: Model, modes: _Modes, predictor: Floats, *, full: bool) -> densities.Derivatives:
+def _density(model: ModelStructure, modes: _Modes, predictor: Floats, *, full: bool) -> densities.Derivatives:
     return densities.derivatives(model.link, modes.events, modes.size, predictor, _theta(model, modes), full)
 
 
-def _theta(model: Model, modes: _Modes) -> Floats | None:
+def _theta(model: ModelStructure, modes: _Modes) -> Floats | None:
     return modes.theta if model.overdispersed else None
 
 
 def _linearized(
-    model: Model, modes: _Modes, predictor: Floats, score: Floats, weight: Floats
+    model: ModelStructure, modes: _Modes, predictor: Floats, score: Floats, weight: Floats
 ) -> tuple[Hierarchy, Floats]:
     """K and r of the quadratic that matches the log density at this η."""
     precision = (modes.random * weight[:, :, None]) @ modes.random.mT
@@ -265,7 +269,7 @@ def _linearized(
     return Hierarchy(model.nesting, precision, modes.covariances), vector
 
 
-def _towards_modes(model: Model, modes: _Modes, now: _Predictor) -> tuple[_Predictor, Bools]:
+def _towards_modes(model: ModelStructure, modes: _Modes, now: _Predictor) -> tuple[_Predictor, Bools]:
     score, weight, *_ = _density(model, modes, now.values, full=False)
     if model.overdispersed and model.link is LOGIT:
         # The beta-binomial log density is not concave, so a Newton step from afar may lead downhill.

@@ -19,7 +19,7 @@ from sced_glmm.batches import diagonal, flattened, iterate, times
 from sced_glmm.ends import with_half_an_event
 from sced_glmm.hierarchy import Covariances, Hierarchy, Means
 from sced_glmm.links import LOGIT, safe_share
-from sced_glmm.studies import Model, Studies
+from sced_glmm.studies import ModelStructure, Studies
 from scedcore import Bools, Floats
 
 MOST_PASSES = 300
@@ -49,7 +49,7 @@ class Estimates(NamedTuple):
 class WorkingModel:
     """The linear mixed model about these estimates, with every session in units of its error's SD."""
 
-    def __init__(self, model: Model, studies: Studies, at: Estimates):
+    def __init__(self, model: ModelStructure, studies: Studies, at: Estimates):
         mean, slope = model.link.mean_and_slope(at.predictor)
         excess = model.excess(studies.size, mean)
         inflation = 1 + at.overdispersion[:, None, None] * excess
@@ -86,7 +86,7 @@ class Solved(NamedTuple):
     spread: Covariances
 
 
-def solve(model: Model, studies: Studies, at: Estimates, working: WorkingModel | None = None) -> Solved:
+def solve(model: ModelStructure, studies: Studies, at: Estimates, working: WorkingModel | None = None) -> Solved:
     """The working model's coefficients and their errors. A `working` model can serve again where only G differs."""
     working = working or WorkingModel(model, studies, at)
     hierarchy = Hierarchy(model.nesting, working.precision, at.covariances, studies.included)
@@ -132,7 +132,7 @@ class Solution(NamedTuple):
     unsettled: Bools
 
 
-def fit(model: Model, studies: Studies, most_passes: int = MOST_PASSES) -> Solution:
+def fit(model: ModelStructure, studies: Studies, most_passes: int = MOST_PASSES) -> Solution:
     count, q, levels = len(studies.scores), model.q, model.nesting.levels
     covariances = np.repeat(0.1 * np.eye(q) * studies.varying[:, None, None], levels, 1)
     zeros, step = np.zeros(count), np.zeros((count, levels * q * q + 2))
@@ -142,7 +142,7 @@ def fit(model: Model, studies: Studies, most_passes: int = MOST_PASSES) -> Solut
     return Solution(Estimates(*last[:4]), done & np.isfinite(last.gap + last.shift.sum(1)), last.gap > 0.1)
 
 
-def _advance(model: Model, studies: Studies, now: _Progress) -> tuple[_Progress, Bools]:
+def _advance(model: ModelStructure, studies: Studies, now: _Progress) -> tuple[_Progress, Bools]:
     most_overdispersion = 1 if model.link is LOGIT else np.inf
     target, scale = _scoring_step(model, studies, Estimates(*now[:4]), most_overdispersion)
     step = _variance_parameters(target) - _variance_parameters(Estimates(*now[:4]))
@@ -178,7 +178,7 @@ def _variance_parameters(estimates: Estimates) -> Floats:
 
 
 def _scoring_step(
-    model: Model, studies: Studies, now: Estimates, most_overdispersion: float
+    model: ModelStructure, studies: Studies, now: Estimates, most_overdispersion: float
 ) -> tuple[Estimates, Floats]:
     """The next estimates, and (R, k) the rough reciprocals of the variance parameters' standard errors."""
     solved = solve(model, studies, now)
@@ -206,7 +206,7 @@ def _aitken(relaxation: Floats, last: Floats, step: Floats) -> Floats:
     return np.where(secant > 0, secant, np.inf).clip(0.02, np.minimum(2 * relaxation, 100))
 
 
-def _within_bounds(model: Model, covariances: Floats, doubtful: Bools) -> Floats:
+def _within_bounds(model: ModelStructure, covariances: Floats, doubtful: Bools) -> Floats:
     """The nearest G with a variance from 0 to MOST_VARIANCE in every direction. Only the `doubtful` may lack that."""
     if not model.unstructured:
         return covariances.clip(0, MOST_VARIANCE)
@@ -251,7 +251,7 @@ def _unstructured_step(current: Floats, observed: Floats, expected: Floats, vary
     return factor @ factor.mT
 
 
-def error_equations(model: Model, studies: Studies, solved: Solved) -> tuple[Equation, Equation]:
+def error_equations(model: ModelStructure, studies: Studies, solved: Solved) -> tuple[Equation, Equation]:
     """Those of α and of ρ."""
     if not model.overdispersed and np.isinf(studies.lags).all():
         nothing = Equation(*np.zeros((2, len(studies.lags))))

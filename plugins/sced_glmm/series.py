@@ -14,7 +14,7 @@ from scedcore import Bools, Context, Dataset, Flag, Floats, Term, in_pieces, wal
 _CELLS_AT_ONCE = 2**15
 
 
-class Series(NamedTuple):
+class RegressionSeries(NamedTuple):
     #: (N, T) as in `Scores`.
     scores: Floats
     size: Floats
@@ -36,7 +36,7 @@ def for_each_series(analyse: Callable[[Dataset], Sequence[Term]], data: Dataset)
     return in_pieces(shaped, data, _CELLS_AT_ONCE // data.layout.session.size)
 
 
-def series_of(read: Scores) -> tuple[Series, list[Flag]]:
+def series_of(read: Scores) -> tuple[RegressionSeries, list[Flag]]:
     """The series, and what rules some of them out before they are fitted."""
     link, data, rows = read.link, read.data, read.values.shape[-1]
     scores, size = read.values.reshape(-1, rows), read.size.reshape(-1, rows)
@@ -56,10 +56,14 @@ def series_of(read: Scores) -> tuple[Series, list[Flag]]:
         Flag.undefined(sizes[:, 1] == 0, "no treatment measurement"),
         *all_at_one_end(link, overall[:, 0]),
     ]
-    return Series(scores, size, conditions, at_an_end, np.where(treated, levels[:, 1:], levels[:, :1]), plain), flags
+    return RegressionSeries(
+        scores, size, conditions, at_an_end, np.where(treated, levels[:, 1:], levels[:, :1]), plain
+    ), flags
 
 
-def pearson_dispersion(link: Link, series: Series, columns: Floats, predictor: Floats, separated: Bools) -> Floats:
+def pearson_dispersion(
+    link: Link, series: RegressionSeries, columns: Floats, predictor: Floats, separated: Bools
+) -> Floats:
     """(N,) χ² over its degrees of freedom; NaN without any.
 
     Separated sessions are fitted exactly whatever the dispersion, so they do not count. A series that has some is never
@@ -77,7 +81,7 @@ def pearson_dispersion(link: Link, series: Series, columns: Floats, predictor: F
     return np.where(some, np.fmax(dispersion, series.plain_dispersion), dispersion)
 
 
-def corrected(link: Link, series: Series, separated: Bools, dispersion: Floats) -> Series:
+def corrected(link: Link, series: RegressionSeries, separated: Bools, dispersion: Floats) -> RegressionSeries:
     """The series with its separated scores moved off their end."""
     size = series.size / dispersion[:, None]
     return series._replace(scores=with_half_an_event(link, series.scores, size, separated, (1,)))

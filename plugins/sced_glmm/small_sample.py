@@ -16,7 +16,7 @@ import numpy as np
 
 from sced_glmm.batches import diagonal, times
 from sced_glmm.pseudo_likelihood import Solved, error_equations, solve
-from sced_glmm.studies import Model, Studies
+from sced_glmm.studies import ModelStructure, Studies
 from scedcore import Floats
 
 #: The forward differences' step, in standard errors.
@@ -48,7 +48,9 @@ class _Summary(NamedTuple):
     case_variance: Floats
 
 
-def infer(model: Model, studies: Studies, fitted: Solved, contrasts: Floats, case_contrasts: Floats) -> Inference:
+def infer(
+    model: ModelStructure, studies: Studies, fitted: Solved, contrasts: Floats, case_contrasts: Floats
+) -> Inference:
     """For `contrasts` (R, c, p) of the shared coefficients, and `case_contrasts` (R, J, d, p) of each case's."""
     at, (rows, columns) = fitted.at, model.entries
     levels, copies = model.nesting.levels, np.where(rows == columns, 1, 2)

@@ -30,7 +30,7 @@ class Studies(NamedTuple):
 
 
 @attrs.frozen(eq=False)
-class Model:
+class ModelStructure:
     link: Link
     overdispersed: bool
     unstructured: bool

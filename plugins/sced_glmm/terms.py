@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from sced_glmm import ratios
-from sced_glmm.design import Design, usual_lag
+from sced_glmm.design import DesignMatrix, usual_lag
 from sced_glmm.ends import continuity_remarks, end_of
 from sced_glmm.estimation import Contrasts, MixedFit, estimate, with_each_case_corrected
 from sced_glmm.pseudo_likelihood import MOST_AUTOCORRELATION
@@ -17,7 +17,7 @@ _SLOPES = (*TRENDS, "curvature")
 _NO_SPREAD = "nearly all scores of a condition lie at an end of the scale"
 
 
-def analyse(design: Design, context: Context) -> tuple[list[Term], MixedFit]:
+def analyse(design: DesignMatrix, context: Context) -> tuple[list[Term], MixedFit]:
     shared, own = _shared_contrasts(design, context), _own_contrasts(design, context)
     count, cases, p = len(design.units), design.counts.shape[-1], len(design.names)
 
@@ -43,11 +43,11 @@ def _ratio_prefix(name: str) -> str | None:
     return {"effect": "", "average_effect": "average_"}.get(name)
 
 
-def _wanted(design: Design, context: Context, name: str, prefix: str | None) -> bool:
+def _wanted(design: DesignMatrix, context: Context, name: str, prefix: str | None) -> bool:
     return context.wants(name) or (prefix is not None and ratios.wants_ratios(design.read.link, context, prefix))
 
 
-def _shared_contrasts(design: Design, context: Context) -> dict[str, Floats]:
+def _shared_contrasts(design: DesignMatrix, context: Context) -> dict[str, Floats]:
     """Each wanted term's weights, (p,) or (R, p), on the coefficients of the centred columns."""
     regressors = design.regressors
     weights = dict(zip(regressors.names, regressors.uncentre, strict=True))
@@ -57,7 +57,7 @@ def _shared_contrasts(design: Design, context: Context) -> dict[str, Floats]:
     return weights
 
 
-def _own_contrasts(design: Design, context: Context) -> dict[str, Floats]:
+def _own_contrasts(design: DesignMatrix, context: Context) -> dict[str, Floats]:
     """The same for each case, (p,) or (R, J, p). NAME_moderated holds at the case's own mean moderators."""
     asked, regressors, observed = design.asked, design.regressors, design.read.data.observed
     weights: dict[str, Floats] = {}
@@ -77,11 +77,11 @@ def _own_contrasts(design: Design, context: Context) -> dict[str, Floats]:
     }
 
 
-def _own_effect(design: Design) -> str:
+def _own_effect(design: DesignMatrix) -> str:
     return "effect_moderated" if design.asked.moderators else "effect"
 
 
-def _term_flags(design: Design, fit: MixedFit, name: str) -> list[Flag]:
+def _term_flags(design: DesignMatrix, fit: MixedFit, name: str) -> list[Flag]:
     """(R,) where a fixed term is no part of the model, has no value, or has a caveat."""
     flags, link = list(fit.flags), design.read.link
     if name in (*_SLOPES, "average_effect"):
@@ -93,7 +93,7 @@ def _term_flags(design: Design, fit: MixedFit, name: str) -> list[Flag]:
     return flags + continuity_remarks(link, separated, whole_condition)
 
 
-def _model_remarks(design: Design, fit: MixedFit) -> list[Flag]:
+def _model_remarks(design: DesignMatrix, fit: MixedFit) -> list[Flag]:
     """(R,) where the model is not the one that the options describe."""
     flags, link, separated = [], design.read.link, fit.parameters.separated
     caveat = "the data did not settle how much variation lies within and between cases, so the test is a rough guide"
@@ -109,7 +109,7 @@ def _model_remarks(design: Design, fit: MixedFit) -> list[Flag]:
     ]
 
 
-def _shared_terms(design: Design, fit: MixedFit, names: list[str], context: Context) -> Iterator[Term]:
+def _shared_terms(design: DesignMatrix, fit: MixedFit, names: list[str], context: Context) -> Iterator[Term]:
     for i, name in enumerate(names):
         value, se, df = (one[:, i] for one in fit.inference[:3])
         flags = _term_flags(design, fit, name) + (_model_remarks(design, fit) if name == "effect" else [])
@@ -124,7 +124,7 @@ def _shared_terms(design: Design, fit: MixedFit, names: list[str], context: Cont
 
 
 def _own_terms(
-    design: Design, fit: MixedFit, contrasts: Contrasts, names: list[str], context: Context
+    design: DesignMatrix, fit: MixedFit, contrasts: Contrasts, names: list[str], context: Context
 ) -> Iterator[Term]:
     at_an_end = design.at_an_end.any(1) & (fit.parameters.converged & ~fit.parameters.separated)[:, None]
     corrected = None
@@ -160,7 +160,7 @@ def _with_nearer_limit(term: Term, corrected: Term, direction: Floats) -> Term:
     )
 
 
-def _own_flags(design: Design, fit: MixedFit, name: str, at_an_end: Bools) -> list[Flag]:
+def _own_flags(design: DesignMatrix, fit: MixedFit, name: str, at_an_end: Bools) -> list[Flag]:
     (baseline, treated), end, base = (
         design.counts.swapaxes(0, 1),
         end_of(design.read.link),
@@ -181,7 +181,7 @@ def _own_flags(design: Design, fit: MixedFit, name: str, at_an_end: Bools) -> li
     ]
 
 
-def _variance_terms(design: Design, fit: MixedFit) -> Iterator[Term]:
+def _variance_terms(design: DesignMatrix, fit: MixedFit) -> Iterator[Term]:
     model, varying = design.model, design.varying(fit.flat)
     for level, suffix in enumerate(("", "_cluster")[: model.nesting.levels]):
         for i, k in zip(*model.entries, strict=True):
@@ -191,7 +191,7 @@ def _variance_terms(design: Design, fit: MixedFit) -> Iterator[Term]:
             yield Term(name + suffix, value, flags=[*flags, Flag.remark((i == k) & (value == 0), "boundary", "")])
 
 
-def _error_terms(design: Design, fit: MixedFit) -> Iterator[Term]:
+def _error_terms(design: DesignMatrix, fit: MixedFit) -> Iterator[Term]:
     alpha, rho = fit.parameters.overdispersion, fit.parameters.autocorrelation
     if design.model.overdispersed:
         yield Term("overdispersion", alpha, flags=[*fit.flags, Flag.remark(alpha == 0, "boundary", "")])
@@ -204,7 +204,7 @@ def _error_terms(design: Design, fit: MixedFit) -> Iterator[Term]:
     yield Term("autocorrelation", rho ** (1 / usual_lag(design.read.data)), flags=flags)
 
 
-def _criteria(design: Design, fit: MixedFit) -> Iterator[Term]:
+def _criteria(design: DesignMatrix, fit: MixedFit) -> Iterator[Term]:
     if design.asked.estimation != "ml":
         return
     model, measured = design.model, design.counts.sum((1, 2))

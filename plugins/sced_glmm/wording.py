@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 
 from sced_glmm import ratios, sources
-from sced_glmm.design import Design
+from sced_glmm.design import DesignMatrix
 from sced_glmm.estimation import MixedFit
 from sced_glmm.links import LOG, LOGIT
 from sced_glmm.scores import LINKS, NOMINAL_TRIALS, rounding_notes
@@ -237,7 +237,7 @@ def _own_effects(asked: Specification, findings: Findings) -> Iterator[str]:
         )
 
 
-def notes(design: Design, fit: MixedFit) -> list[str]:
+def notes(design: DesignMatrix, fit: MixedFit) -> list[str]:
     """For a batch of one."""
     if not fit.parameters.converged[0]:
         return []

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from sced_meta.reml import Model, fit
+from sced_meta.reml import RemlFit, fit
 from sced_meta.robust import robust_errors
 from sced_meta.sample import Effects
 from scedcore import Bools, Flag, Floats, Ints
@@ -87,7 +87,7 @@ def _standardized(effects: Effects) -> tuple[Effects, Floats, Floats]:
 
 def most_influential(effects: Effects, pooled: Pooled, most: int) -> Ints:
     """In their order, the clusters of one review whose removal would move the average most, to a first step."""
-    model = Model(attrs.evolve(effects, variance=np.maximum(effects.variance, 1e-150)), pooled.variances)
+    model = RemlFit(attrs.evolve(effects, variance=np.maximum(effects.variance, 1e-150)), pooled.variances)
     pull = effects.by_cluster(model.weighted_design * model.residuals[..., None])[0] @ model.covariance[0, 0]
     present = np.flatnonzero(effects.counts[0])
     return np.sort(present[np.argsort(-np.abs(pull[present]), kind="stable")[:most]])

@@ -24,7 +24,7 @@ _LEAST_VARIANCE = 1e-8
 
 
 @attrs.frozen(eq=False)
-class Model:
+class RemlFit:
     """The fit at given variances."""
 
     effects: Effects
@@ -103,21 +103,21 @@ class Model:
         return (self.covariance * (rows.mT @ rows)).sum((1, 2))
 
 
-def fit(effects: Effects, free: Bools) -> tuple[Model, Bools]:
+def fit(effects: Effects, free: Bools) -> tuple[RemlFit, Bools]:
     """The best model, and where the search converged. `free` (R, 2) says which variances are not held at 0.
 
     The effects have a whole variance of about 1.
     """
     effects = attrs.evolve(effects, variance=np.maximum(effects.variance, _LEAST_VARIANCE))
-    starts = [Model(effects, np.array(start) * free) for start in product(_STARTS, repeat=2)]
+    starts = [RemlFit(effects, np.array(start) * free) for start in product(_STARTS, repeat=2)]
     heights = np.array([start.log_likelihood for start in starts])
     variances = np.array([start.variances for start in starts])[heights.argmax(0), np.arange(len(free))]
 
     running, length = np.arange(len(free)), np.ones(len(free))
     for _ in range(MOST_STEPS):
-        model = Model(effects.take(running), variances[running])
+        model = RemlFit(effects.take(running), variances[running])
         step, gain = _newton_step(model, free[running])
-        trial = Model(model.effects, np.maximum(model.variances + length[running, None] * step, 0))
+        trial = RemlFit(model.effects, np.maximum(model.variances + length[running, None] * step, 0))
         # Near the top, a difference in height is rounding error.
         better = trial.log_likelihood >= model.log_likelihood - 1e-13 * np.abs(model.log_likelihood)
         variances[running[better]] = trial.variances[better]
@@ -125,10 +125,10 @@ def fit(effects: Effects, free: Bools) -> tuple[Model, Bools]:
         running = running[gain * length[running] > TOLERANCE]
         if not len(running):
             break
-    return Model(effects, variances), ~np.isin(np.arange(len(free)), running)
+    return RemlFit(effects, variances), ~np.isin(np.arange(len(free)), running)
 
 
-def _newton_step(model: Model, free: Bools) -> tuple[Floats, Floats]:
+def _newton_step(model: RemlFit, free: Bools) -> tuple[Floats, Floats]:
     """The step, and the gain that it promises. A variance at 0 stays unless its slope and its step lead up."""
     score, information = model.score_and_information()
     at_zero = model.variances <= 0

@@ -10,14 +10,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sced_meta.reml import Model
+from sced_meta.reml import RemlFit
 from scedcore import Floats, Ints
 
 #: An eigenvalue below this share of V² counts as 0: the cluster alone then decides a coefficient.
 _SINGULAR = 1e-10
 
 
-def robust_errors(model: Model) -> tuple[Floats, Floats]:
+def robust_errors(model: RemlFit) -> tuple[Floats, Floats]:
     """Each coefficient's standard error and degrees of freedom, (R, P)."""
     parts = zip(*(_of_clusters(model, members) for members in _by_size(model)), strict=True)
     scores, own, on_design = (np.concatenate(part, axis=1) for part in parts)
@@ -28,14 +28,14 @@ def robust_errors(model: Model) -> tuple[Floats, Floats]:
     return np.sqrt((scores**2).sum(1)), (own - shared).sum(1) ** 2 / squares
 
 
-def _by_size(model: Model) -> Iterator[Ints]:
+def _by_size(model: RemlFit) -> Iterator[Ints]:
     """(clusters, n) the effects of the clusters that have n, for each n."""
     starts, sizes = model.effects.starts, np.bincount(model.effects.cluster)
     for size in np.unique(sizes):
         yield starts[sizes == size, None] + np.arange(size)
 
 
-def _of_clusters(model: Model, members: Ints) -> tuple[Floats, Floats, Floats]:
+def _of_clusters(model: RemlFit, members: Ints) -> tuple[Floats, Floats, Floats]:
     """p′e and p′Vp, each (R, clusters, P), and X′p (R, clusters, P, P)."""
     effects, used = model.effects, model.effects.used[:, members]
     between, within = model.variances.T[..., None, None]

@@ -14,7 +14,7 @@ import attrs
 
 from scedcore.contracts.hooks import Kind
 from scedcore.model.errors import InputError, Problems, located, unknown
-from scedcore.options.document import Text, place_of
+from scedcore.options.document import PlacedText, place_of
 from scedcore.options.fields import check_limits, options_of
 from scedcore.options.registry import installed
 
@@ -120,7 +120,7 @@ def _convert(value: Any, annotation: Any, name: str) -> Any:
     if annotation is Any:
         return value
     nullable, kinds, shapes = _analysed(annotation)
-    if value is None or (isinstance(value, Text) and value.is_null):
+    if value is None or (isinstance(value, PlacedText) and value.is_null):
         if nullable:
             return None
         raise InputError(f"'{name}' has no value. Give one, or remove the line.")

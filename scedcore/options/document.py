@@ -17,7 +17,7 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".sav", ".zs
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
-class Text(str):
+class PlacedText(str):
     place: str
     is_null: bool = False
 
@@ -31,7 +31,7 @@ class Entries(dict[str, Any]):
 
 
 def place_of(value: object) -> str | None:
-    return value.place if isinstance(value, Text | Items | Entries) else None
+    return value.place if isinstance(value, PlacedText | Items | Entries) else None
 
 
 def read_text(path: Path) -> str:
@@ -95,7 +95,7 @@ def _check_limits(text: str, source: str) -> None:
             )
 
 
-def _build(node: yaml.Node, source: str, depth: int) -> Text | Items | Entries:
+def _build(node: yaml.Node, source: str, depth: int) -> PlacedText | Items | Entries:
     place = f"{source}, line {node.start_mark.line + 1}"
     if depth > MAX_DEPTH:
         raise InputError(f"a spec may nest {MAX_DEPTH} levels deep at most, with its aliases expanded.", place=place)
@@ -109,9 +109,9 @@ def _build(node: yaml.Node, source: str, depth: int) -> Text | Items | Entries:
         "null",
     ):
         raise InputError(f"a spec holds plain values only. Remove the tag '{node.tag}'.", place=place)
-    built: Text | Items | Entries
+    built: PlacedText | Items | Entries
     if isinstance(node, yaml.ScalarNode):
-        built = Text(node.value)
+        built = PlacedText(node.value)
         built.is_null = not node.style and node.value in _NULLS
     elif isinstance(node, yaml.SequenceNode):
         built = Items(_build(item, source, depth + 1) for item in node.value)
@@ -124,7 +124,7 @@ def _build(node: yaml.Node, source: str, depth: int) -> Text | Items | Entries:
 def _entries(pairs: list[list[Any]]) -> Entries:
     entries = Entries()
     for key, value in pairs:
-        if not isinstance(key, Text):
+        if not isinstance(key, PlacedText):
             raise InputError("a key must be plain text.", place=key.place)
         if key in entries:
             raise InputError(f"the key '{key}' appears twice. Keep one.", place=key.place)

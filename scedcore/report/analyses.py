@@ -47,7 +47,7 @@ class Part:
 
 
 @attrs.frozen(eq=False)
-class Analysis:
+class ReportedAnalysis:
     results: StudyRecord
     findings: Sequence[Findings]
     #: For each of the findings' rows.
@@ -232,7 +232,7 @@ def with_outcome(title: str, outcome: str, results: StudyRecord) -> str:
     return f"{title}: {results.loaded.spec.graph.outcome_title(outcome)}"
 
 
-def analyses_of(results: StudyRecord) -> list[Analysis]:
+def analyses_of(results: StudyRecord) -> list[ReportedAnalysis]:
     """Outcome by outcome, in the order of the spec."""
     places: dict[tuple[str, str], list[int]] = {}
     for place, found in enumerate(results.findings):
@@ -240,9 +240,11 @@ def analyses_of(results: StudyRecord) -> list[Analysis]:
     return [analysis_of(results, own) for own in places.values()]
 
 
-def analysis_of(results: StudyRecord, places: Sequence[int]) -> Analysis:
+def analysis_of(results: StudyRecord, places: Sequence[int]) -> ReportedAnalysis:
     """Of the findings at these places."""
     findings = [results.findings[place] for place in places]
     if not results.loaded.spec.correction:
-        return Analysis(results, findings, [[None] * len(found.rows) for found in findings])
-    return Analysis(results, findings, [[row["p_adjusted"] for row in results.rows_by_findings[k]] for k in places])
+        return ReportedAnalysis(results, findings, [[None] * len(found.rows) for found in findings])
+    return ReportedAnalysis(
+        results, findings, [[row["p_adjusted"] for row in results.rows_by_findings[k]] for k in places]
+    )

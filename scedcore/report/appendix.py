@@ -8,7 +8,7 @@ from scedcore.model.text import listed
 from scedcore.options.fields import summary
 from scedcore.options.plain import to_plain
 from scedcore.report import tables
-from scedcore.report.analyses import Analysis
+from scedcore.report.analyses import ReportedAnalysis
 from scedcore.report.content import Block, Bullets, Paragraph, Tabular
 
 _MOST_NOTES, _MOST_TERMS = 30, 40
@@ -23,7 +23,7 @@ def data_as_read(results: StudyRecord) -> list[Block]:
     return [*blocks, Tabular("Sessions of each case", tables.data_table(data), note)]
 
 
-def notes_on(analysis: Analysis) -> list[str]:
+def notes_on(analysis: ReportedAnalysis) -> list[str]:
     """The method's notes, each once. One that not all contrasts or groups share says whose it is."""
     carriers: dict[str, list[str]] = {}
     for found in analysis.findings:
@@ -40,7 +40,7 @@ def notes_on(analysis: Analysis) -> list[str]:
     return notes
 
 
-def particulars(analysis: Analysis) -> Iterator[Block]:
+def particulars(analysis: ReportedAnalysis) -> Iterator[Block]:
     described = analysis.about
     if purpose := summary(type(analysis.method)):
         yield Paragraph(purpose, "Method.")

@@ -33,7 +33,7 @@ def line_looks(rows: Sequence[Row]) -> Looks:
     several_terms = len({term for _, term in series}) > 1
     return {
         (analysis, term): {
-            "label": wrapped(analysis + f": {term}" * several_terms, 80, 1),
+            "label": wrapped(f"{analysis}: {term}" if several_terms else analysis, 80, 1),
             "color": _COLOURS[rank % len(_COLOURS)],
             "linestyle": _DASHES[rank % len(_DASHES)],
             "marker": MARKERS[rank % len(MARKERS)],

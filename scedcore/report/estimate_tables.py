@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from scedcore.model.result import NUMBERS, Row
-from scedcore.report.analyses import Analysis
+from scedcore.report.analyses import ReportedAnalysis
 from scedcore.report.cells import NO_NUMBER, Footnotes, Precision, remarks_on, shared_and_own, whole_or_decimal
 from scedcore.report.content import Tabular, Text, italic, joined
 from scedcore.report.wording import CORRECTIONS
@@ -35,7 +35,7 @@ class _Line(NamedTuple):
     entry: _Entry
 
 
-def estimate_tables(analysis: Analysis, p_text: PFormat = apa_probability) -> list[Tabular]:
+def estimate_tables(analysis: ReportedAnalysis, p_text: PFormat = apa_probability) -> list[Tabular]:
     is_named = len(analysis.parts) > 1
     entries = [
         _Entry(part.comparison if is_named else "", row, p)
@@ -50,7 +50,7 @@ def estimate_tables(analysis: Analysis, p_text: PFormat = apa_probability) -> li
     return tables + [_table(analysis, *arranged, p_text) for arranged in _arranged(analysis, entries)]
 
 
-def _arranged(analysis: Analysis, entries: Sequence[_Entry]) -> Iterator[tuple[str, str, list[_Line]]]:
+def _arranged(analysis: ReportedAnalysis, entries: Sequence[_Entry]) -> Iterator[tuple[str, str, list[_Line]]]:
     """Each table's title, the heading of its first column, and its lines."""
     unit, heading = analysis.units[0], analysis.heading
     ranks = {term: rank for rank, term in enumerate(analysis.terms)}
@@ -101,7 +101,7 @@ def _arranged(analysis: Analysis, entries: Sequence[_Entry]) -> Iterator[tuple[s
         yield f"{heading}: Results for each {unit.lower()}", unit, by_case(own)
 
 
-def _table(analysis: Analysis, title: str, stub: str, lines: Sequence[_Line], p_text: PFormat) -> Tabular:
+def _table(analysis: ReportedAnalysis, title: str, stub: str, lines: Sequence[_Line], p_text: PFormat) -> Tabular:
     rows = [line.entry.row for line in lines]
     columns = _numeric_columns(analysis, rows, [line.entry.adjusted_p for line in lines], p_text)
     remarks, footnotes = list(map(remarks_on, rows)), Footnotes()
@@ -126,7 +126,7 @@ def _table(analysis: Analysis, title: str, stub: str, lines: Sequence[_Line], p_
 
 
 def _numeric_columns(
-    analysis: Analysis, rows: Sequence[Row], adjusted: Sequence[float | None], p_text: PFormat
+    analysis: ReportedAnalysis, rows: Sequence[Row], adjusted: Sequence[float | None], p_text: PFormat
 ) -> list[tuple[Text, list[str]]]:
     """Those that have anything to show."""
     amounts = [row for row in rows if not _is_probability(row)]
@@ -160,7 +160,7 @@ def _numeric_columns(
     return [(heading, cells) for heading, cells in columns if any(cells)]
 
 
-def _symbol(row: Row, analysis: Analysis) -> str:
+def _symbol(row: Row, analysis: ReportedAnalysis) -> str:
     """t or z, if the statistic is the estimate's distance from its null value in standard errors."""
     if row.statistic is None or row.estimate is None or not row.se:
         return ""
@@ -169,7 +169,7 @@ def _symbol(row: Row, analysis: Analysis) -> str:
     return "" if not is_wald else "z" if row.df is None else "t"
 
 
-def _note(analysis: Analysis, lines: Sequence[_Line]) -> Text:
+def _note(analysis: ReportedAnalysis, lines: Sequence[_Line]) -> Text:
     rows, notes = [line.entry.row for line in lines], list[Text]()
     if len(analysis.parts) == 1 and analysis.findings[0].contrast:
         notes.append(f"Results are for {analysis.parts[0].comparison}. ")
@@ -204,7 +204,7 @@ def _feature(term: str) -> str:
     return term.partition(":")[0]
 
 
-def _feature_sets(analysis: Analysis, entries: Sequence[_Entry]) -> Iterator[list[str]]:
+def _feature_sets(analysis: ReportedAnalysis, entries: Sequence[_Entry]) -> Iterator[list[str]]:
     """Bare estimates of several features of the same parts, as in mean:A1 and sd:A1, get a column for each feature."""
     if not all(_is_bare(one.row) for one in entries):
         return
@@ -219,7 +219,7 @@ def _feature_sets(analysis: Analysis, entries: Sequence[_Entry]) -> Iterator[lis
             yield from (features[start : start + _MOST_FEATURES] for start in range(0, len(features), _MOST_FEATURES))
 
 
-def _feature_table(analysis: Analysis, entries: Sequence[_Entry], features: Sequence[str]) -> Tabular:
+def _feature_table(analysis: ReportedAnalysis, entries: Sequence[_Entry], features: Sequence[str]) -> Tabular:
     lines: dict[tuple[str, str | None, str], dict[str, Row]] = {}
     for comparison, row, _ in entries:
         feature, _, part = row.term.partition(":")

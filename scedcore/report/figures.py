@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from scedcore.contracts.findings import Findings
 from scedcore.engine.record import StudyRecord
 from scedcore.model.errors import InputError
-from scedcore.report.analyses import Analysis, Part
+from scedcore.report.analyses import Part, ReportedAnalysis
 from scedcore.report.graph import words
 from scedcore.report.graph.draw import draw_graph
 from scedcore.report.graph.model_lines import OnFault
 from scedcore.report.graph.plan import Planner
 from scedcore.report.graphic import Graphic
-from scedcore.report.pictures import Drawn, effects_picture, own_pictures
+from scedcore.report.pictures import DrawnPicture, effects_picture, own_pictures
 from scedcore.report.wording import plain_sentence
 from scedcore.spec.graph import GraphOptions
 
@@ -50,7 +50,7 @@ class Figures:
             name = self._name("graph", self._outcome(plan.outcomes[0]), plan.group or "", page)
             yield Graphic(name, words.title(plan), words.alt_text(plan), words.note(plan), partial(draw_graph, plan))
 
-    def pictures(self, analysis: Analysis) -> list[Graphic]:
+    def pictures(self, analysis: ReportedAnalysis) -> list[Graphic]:
         """The method's own for each contrast, the main one first; or else one of all its effects, if it has any."""
         graphics = []
         for part in (part for part in analysis.parts if len(part.findings) == 1):
@@ -64,7 +64,7 @@ class Figures:
             return [self._graphic(analysis, analysis.parts, effects, 0)]
         return graphics
 
-    def _graphic(self, analysis: Analysis, parts: Sequence[Part], drawn: Drawn, rank: int) -> Graphic:
+    def _graphic(self, analysis: ReportedAnalysis, parts: Sequence[Part], drawn: DrawnPicture, rank: int) -> Graphic:
         contrast = parts[0].comparison if len(parts) < len(analysis.parts) else ""
         title = ": ".join(filter(None, [analysis.heading, contrast, drawn.title]))
         results = [plain_sentence(analysis, part) for part in parts if rank == 0]

@@ -7,7 +7,7 @@ import numpy as np
 from scedcore.contracts.designs import HasProcedure
 from scedcore.engine.record import StudyRecord
 from scedcore.model.text import counted, listed
-from scedcore.report.analyses import Analysis
+from scedcore.report.analyses import ReportedAnalysis
 from scedcore.report.content import Paragraph, with_symbols
 from scedcore.report.references import citations
 from scedcore.report.wording import CORRECTIONS, alpha_text
@@ -19,7 +19,7 @@ _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nin
 _COMMON_OPENINGS = ("The ", "Each ", "A ", "An ", "For ", "In ")
 
 
-def method_paragraphs(results: StudyRecord, analyses: Sequence[Analysis]) -> list[Paragraph]:
+def method_paragraphs(results: StudyRecord, analyses: Sequence[ReportedAnalysis]) -> list[Paragraph]:
     """`analyses` are those that were carried out."""
     parts = _data(results), [*_procedures(analyses), *_inference(results, analyses)]
     return [Paragraph(with_symbols(" ".join(sentences))) for sentences in parts]
@@ -79,7 +79,7 @@ def _outcomes(results: StudyRecord) -> Iterator[str]:
         yield "Whether higher or lower scores were better differed between the series."
 
 
-def _procedures(analyses: Sequence[Analysis]) -> Iterator[str]:
+def _procedures(analyses: Sequence[ReportedAnalysis]) -> Iterator[str]:
     once = list({one.name: one for one in reversed(analyses)}.values())[::-1]
     known = citations(source for one in once for source in one.about.sources)
     sources = {one: sorted(known[source] for source in one.about.sources if source in known) for one in once}
@@ -115,7 +115,7 @@ def _cited(text: str, sources: Sequence[tuple[str, str]], lead: str = "") -> str
     return f"{stem[:-1]}; {cites})." if stem.endswith(")") else f"{stem} ({cites})."
 
 
-def _inference(results: StudyRecord, analyses: Sequence[Analysis]) -> Iterator[str]:
+def _inference(results: StudyRecord, analyses: Sequence[ReportedAnalysis]) -> Iterator[str]:
     spec, rows = results.loaded.spec, [row for one in analyses for found in one.findings for row in found.rows]
     if any(row.p_value is not None for row in rows):
         yield f"The significance level was {alpha_text(spec.alpha)}."

@@ -10,7 +10,7 @@ from scedcore.engine.record import StudyRecord
 from scedcore.model.dataset import ArrayDataset
 from scedcore.model.result import Row
 from scedcore.reading.records import ONLY_CASE
-from scedcore.report.analyses import Analysis, Part, capitalized, with_outcome
+from scedcore.report.analyses import Part, ReportedAnalysis, capitalized, with_outcome
 from scedcore.report.cells import NO_NUMBER, Footnotes, Precision, remarks_on, shared_and_own
 from scedcore.report.content import Tabular, Text, italic, joined, plain
 from scedcore.spec.graph import GraphOptions
@@ -47,7 +47,7 @@ class _Column(NamedTuple):
         return _GUTTER + min(30, max(map(len, [*words, *(plain(cell) for cell in self.cells)])))
 
 
-def phase_tables(results: StudyRecord, data: ArrayDataset, effect_sizes: Sequence[Analysis]) -> list[Tabular]:
+def phase_tables(results: StudyRecord, data: ArrayDataset, effect_sizes: Sequence[ReportedAnalysis]) -> list[Tabular]:
     """One table if all fits across a page. Otherwise the effect sizes follow in tables of their own."""
     options, levels = results.loaded.spec.graph, list(_levels(data))
     names = _phase_names(levels, data, options)
@@ -142,7 +142,7 @@ def _effects(part: Part) -> dict[str | None, Row]:
     return {row.case: row for row in part.of_term("effect")}
 
 
-def _effect_column(analysis: Analysis, lines: Sequence[tuple[str, str]], footnotes: Footnotes) -> _Column:
+def _effect_column(analysis: ReportedAnalysis, lines: Sequence[tuple[str, str]], footnotes: Footnotes) -> _Column:
     """`lines` are each a comparison and a case."""
     effects = {part.comparison: _effects(part) for part in analysis.parts}
     rows = [effects.get(comparison, {}).get(case) for comparison, case in lines]
@@ -157,7 +157,7 @@ def _effect_column(analysis: Analysis, lines: Sequence[tuple[str, str]], footnot
     )
 
 
-def _effect_tables(results: StudyRecord, effect_sizes: Sequence[Analysis]) -> Iterator[Tabular]:
+def _effect_tables(results: StudyRecord, effect_sizes: Sequence[ReportedAnalysis]) -> Iterator[Tabular]:
     """As many effect sizes side by side as fit, with the cases under each comparison."""
     pairs = (
         (part.comparison, case)
@@ -170,7 +170,7 @@ def _effect_tables(results: StudyRecord, effect_sizes: Sequence[Analysis]) -> It
     comparisons, shown = list(dict.fromkeys(comparison for comparison, _ in lines)), results.loaded.spec.graph.shown
     is_one_case = len({case for _, case in lines}) == 1
     stub = _Column(*(("Comparison", comparisons) if is_one_case else ("Case", [shown(case) for _, case in lines])))
-    sets: list[list[Analysis]] = []
+    sets: list[list[ReportedAnalysis]] = []
     room = 0
     for one in effect_sizes:
         if (width := _effect_column(one, lines, Footnotes()).width) > room:
@@ -192,7 +192,7 @@ def _effect_tables(results: StudyRecord, effect_sizes: Sequence[Analysis]) -> It
         yield Tabular(title, table, scope + _definitions(own), footnotes=footnotes.by_letter)
 
 
-def _definitions(effect_sizes: Sequence[Analysis]) -> str:
+def _definitions(effect_sizes: Sequence[ReportedAnalysis]) -> str:
     sentences = []
     for one in effect_sizes:
         name = one.about.title.removesuffix(f" ({one.short_title})")

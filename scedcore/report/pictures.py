@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scedcore.contracts.abilities import HasPicture, HasPlots, Plot
 from scedcore.contracts.findings import Findings
 from scedcore.model.result import Row
-from scedcore.report.analyses import Analysis
+from scedcore.report.analyses import ReportedAnalysis
 from scedcore.report.lettering import Lettering
 from scedcore.report.style import PAGE_HEIGHT, POINTS, WIDTH, Drawing, add_panel, house_style
 from scedcore.statistics.apa import apa_level
@@ -22,7 +22,7 @@ _MOST_NAMED = 50
 _MOST_VECTOR_MARKS = 2000
 
 
-class Drawn(NamedTuple):
+class DrawnPicture(NamedTuple):
     figure: Figure
     #: What its marks mean.
     note: str = ""
@@ -34,7 +34,7 @@ class Drawn(NamedTuple):
         return self.figure
 
 
-def own_pictures(findings: Findings, font: str | None) -> Iterator[Drawn]:
+def own_pictures(findings: Findings, font: str | None) -> Iterator[DrawnPicture]:
     """None if the method draws nothing for these findings."""
     method, plots = findings.method, []
     if findings.has_estimates and isinstance(method, HasPlots):
@@ -45,10 +45,10 @@ def own_pictures(findings: Findings, font: str | None) -> Iterator[Drawn]:
         with house_style(font):
             plot.draw(figure := Drawing(figsize=(WIDTH, 3.5), layout="constrained", font=font))
         if figure.axes:
-            yield Drawn(figure, plot.description, plot.name, plot.title)
+            yield DrawnPicture(figure, plot.description, plot.name, plot.title)
 
 
-def effects_picture(analysis: Analysis, font: str | None) -> Drawn | None:
+def effects_picture(analysis: ReportedAnalysis, font: str | None) -> DrawnPicture | None:
     """All contrasts in one. None if there is no effect to show."""
     if analysis.main_term != "effect":
         return None
@@ -91,10 +91,10 @@ def effects_picture(analysis: Analysis, font: str | None) -> Drawn | None:
         axes.xaxis.set_label_coords(0.5, -0.27 / height)
     order = ["They are in order of size."] if is_crowded else []
     first, *rest = _caption(analysis, list(rows.values()))
-    return Drawn(figure, " ".join([first, *order, *rest]))
+    return DrawnPicture(figure, " ".join([first, *order, *rest]))
 
 
-def _lines(analysis: Analysis, *, ranked: bool) -> Iterator[tuple[str, Row | None]]:
+def _lines(analysis: ReportedAnalysis, *, ranked: bool) -> Iterator[tuple[str, Row | None]]:
     """From the top down. A line without a row names a comparison. `ranked` cases are too many to have names."""
     for part in analysis.parts:
         rows = [row for row in part.of_term("effect") if row.estimate is not None or (row.case and not ranked)]
@@ -117,7 +117,7 @@ def _named(lines: Sequence[tuple[str, Row | None]], every: int) -> list[int]:
     return places
 
 
-def _caption(analysis: Analysis, rows: Sequence[Row]) -> Iterator[str]:
+def _caption(analysis: ReportedAnalysis, rows: Sequence[Row]) -> Iterator[str]:
     if any(row.case for row in rows):
         yield f"Squares are the estimates of single {analysis.units[1]}."
     if any(row.case is None for row in rows):

@@ -7,7 +7,7 @@ from scedcore.contracts.findings import Findings
 from scedcore.engine.record import StudyRecord
 from scedcore.model.errors import located
 from scedcore.report import appendix, wording
-from scedcore.report.analyses import Analysis, analyses_of, analysis_of, with_outcome
+from scedcore.report.analyses import ReportedAnalysis, analyses_of, analysis_of, with_outcome
 from scedcore.report.content import Block, Paragraph, Picture, Report, Section, Tabular, closing_sections
 from scedcore.report.estimate_tables import estimate_tables
 from scedcore.report.method_section import method_paragraphs
@@ -57,7 +57,7 @@ def account(results: StudyRecord, place: int) -> Account:
     return Account(": ".join(filter(None, [one.heading, contrast, found.group])), wording.in_full(one), details)
 
 
-def _notes(analysis: Analysis) -> list[Paragraph]:
+def _notes(analysis: ReportedAnalysis) -> list[Paragraph]:
     return [Paragraph(note, kind="note") for note in appendix.notes_on(analysis)]
 
 
@@ -117,11 +117,11 @@ class _Writer:
             for one in (one for one in own if not one.is_effect_size):
                 yield Section(one.heading, self._in_full(one), 2)
 
-    def _in_full(self, analysis: Analysis) -> list[Block]:
+    def _in_full(self, analysis: ReportedAnalysis) -> list[Block]:
         shown: list[Tabular | Picture] = [*estimate_tables(analysis), *self._drawn(self._figures.pictures(analysis))]
         return [*wording.pointing_to(shown, wording.in_full(analysis)), *self._take_faults(), *shown]
 
-    def _particulars(self, analysis: Analysis) -> Iterator[Block]:
+    def _particulars(self, analysis: ReportedAnalysis) -> Iterator[Block]:
         yield from appendix.particulars(analysis)
         if analysis.is_effect_size:
             yield from self._in_full(analysis)

@@ -3,7 +3,7 @@
 from scedcore.engine.record import StudyRecord
 from scedcore.options.plain import name_of
 from scedcore.report import tables, wording
-from scedcore.report.analyses import Analysis, analyses_of
+from scedcore.report.analyses import ReportedAnalysis, analyses_of
 from scedcore.report.appendix import notes_on
 from scedcore.report.content import Tabular, plain
 from scedcore.report.estimate_tables import estimate_tables
@@ -27,7 +27,7 @@ def study_text(results: StudyRecord) -> str:
     return "\n\n".join([*blocks, *tables.paragraphs([closing])])
 
 
-def _analysis(analysis: Analysis) -> str:
+def _analysis(analysis: ReportedAnalysis) -> str:
     method = name_of(analysis.method)
     heading = analysis.name if analysis.name == method else f"{analysis.name} ({method})"
     outcome = f": {analysis.outcome}" if len(analysis.results.study.datasets) > 1 else ""
@@ -35,7 +35,7 @@ def _analysis(analysis: Analysis) -> str:
     return "\n".join([*tables.paragraphs([f"== {heading}{outcome}"]), grids, *tables.paragraphs(notes_on(analysis))])
 
 
-def _table(block: Tabular, analysis: Analysis) -> str:
+def _table(block: Tabular, analysis: ReportedAnalysis) -> str:
     footnotes = [*block.remarks, *(f"[{letter}] {note}" for letter, note in block.footnotes.items())]
     subtitle = block.title.removeprefix(analysis.heading).removeprefix(": ")
     grid = tables.abridged(block.table, _WHERE_ALL_ARE)

@@ -12,7 +12,7 @@ from scedcore.contracts.findings import Findings
 from scedcore.model.result import Row
 from scedcore.model.text import counted, listed
 from scedcore.reading.records import ONLY_CASE
-from scedcore.report.analyses import Analysis, Part, capitalized, with_outcome
+from scedcore.report.analyses import Part, ReportedAnalysis, capitalized, with_outcome
 from scedcore.report.content import Paragraph, Picture, Tabular
 from scedcore.statistics.apa import apa_number, apa_p, apa_row
 from scedcore.statistics.sentences import caveats
@@ -40,7 +40,7 @@ def fault(findings: Findings, member: str, error: Exception) -> Paragraph:
     return Paragraph(text, f"Fault in '{findings.name}'.", "fault")
 
 
-def in_full(analysis: Analysis) -> list[Paragraph]:
+def in_full(analysis: ReportedAnalysis) -> list[Paragraph]:
     """A paragraph for each contrast, with all caveats."""
     texts, faults = {}, []
     for part in analysis.carried_out:
@@ -56,7 +56,7 @@ def in_full(analysis: Analysis) -> list[Paragraph]:
     return [*_refusals(analysis), *_by_comparison(analysis, texts), *faults]
 
 
-def in_brief(analysis: Analysis) -> list[Paragraph]:
+def in_brief(analysis: ReportedAnalysis) -> list[Paragraph]:
     """The main result of each contrast, with its caveats."""
     if analysis.only_describes:
         return [one for one in in_full(analysis) if one.kind != "fault"]
@@ -82,7 +82,7 @@ def _up_to_result(text: str, rows: Sequence[Row]) -> str:
     return text[: end.end()] if end else text
 
 
-def _by_comparison(analysis: Analysis, texts: Mapping[Part, str]) -> Iterator[Paragraph]:
+def _by_comparison(analysis: ReportedAnalysis, texts: Mapping[Part, str]) -> Iterator[Paragraph]:
     """Among several contrasts, each text must say which it is about. Those with the same text share it."""
     parts_of: dict[str, list[Part]] = {}
     for part, text in texts.items():
@@ -97,12 +97,14 @@ def _by_comparison(analysis: Analysis, texts: Mapping[Part, str]) -> Iterator[Pa
         yield Paragraph(text, kind="result")
 
 
-def summary(analyses: Sequence[Analysis], in_words: Callable[[Analysis], list[Paragraph]]) -> Iterator[Paragraph]:
+def summary(
+    analyses: Sequence[ReportedAnalysis], in_words: Callable[[ReportedAnalysis], list[Paragraph]]
+) -> Iterator[Paragraph]:
     """Each analysis under its title, those of an effect first, and an outcome's effect sizes together.
 
     A description of each phase is left to its tables, unless there is nothing else.
     """
-    sets: dict[tuple[str, str | None], list[Analysis]] = {}
+    sets: dict[tuple[str, str | None], list[ReportedAnalysis]] = {}
     reported = [one for one in analyses if not one.only_describes] or analyses
     for one in sorted(reported, key=lambda one: one.main_term != "effect"):
         sets.setdefault((one.outcome, None if one.is_effect_size else one.name), []).append(one)
@@ -119,10 +121,10 @@ def pointing_to(blocks: Sequence[Tabular | Picture], paragraphs: Sequence[Paragr
     return [attrs.evolve(one, see=blocks) if one is last else one for one in paragraphs]
 
 
-def effect_sizes_in_words(analyses: Sequence[Analysis]) -> list[Paragraph]:
+def effect_sizes_in_words(analyses: Sequence[ReportedAnalysis]) -> list[Paragraph]:
     """One outcome's effect sizes together, in a paragraph for each contrast."""
     paragraphs = [paragraph for one in analyses for paragraph in _refusals(one)]
-    by_comparison: dict[str, list[tuple[Analysis, list[Row]]]] = {}
+    by_comparison: dict[str, list[tuple[ReportedAnalysis, list[Row]]]] = {}
     for one in analyses:
         for part in one.carried_out:
             by_comparison.setdefault(part.comparison, []).append((one, part.of_term("effect")))
@@ -147,7 +149,7 @@ def effect_sizes_in_words(analyses: Sequence[Analysis]) -> list[Paragraph]:
     return paragraphs
 
 
-def _further_indices(indices: Sequence[tuple[Analysis, Sequence[Row]]]) -> Iterator[str]:
+def _further_indices(indices: Sequence[tuple[ReportedAnalysis, Sequence[Row]]]) -> Iterator[str]:
     """They are left to the table, but not if one shows a change for the worse."""
     if indices:
         yield f"The table gives {listed((one.short_title for one, _ in indices), len(indices))} as well."
@@ -157,7 +159,7 @@ def _further_indices(indices: Sequence[tuple[Analysis, Sequence[Row]]]) -> Itera
             yield f"{one.short_title} lay below {null:g} in {counted(below, 'case')}."
 
 
-def plain_sentence(analysis: Analysis, part: Part) -> str:
+def plain_sentence(analysis: ReportedAnalysis, part: Part) -> str:
     """The main result, from the rows alone and without their caveats."""
     rows = part.of_term(term := analysis.main_term or "")
     if all(row.estimate is None for row in rows):
@@ -180,7 +182,7 @@ def _alone(part: Part, found: Findings) -> Part:
     return attrs.evolve(part, findings=[found], rows=found.rows)
 
 
-def _own_sentence(analysis: Analysis, found: Findings) -> tuple[str, list[Paragraph]]:
+def _own_sentence(analysis: ReportedAnalysis, found: Findings) -> tuple[str, list[Paragraph]]:
     """Empty if the method has none, or if it is at fault."""
     method = found.method
     if not isinstance(method, HasSentence) or not found.has_estimates:
@@ -193,20 +195,20 @@ def _own_sentence(analysis: Analysis, found: Findings) -> tuple[str, list[Paragr
     return _without_made_up_name(text, analysis), []
 
 
-def _without_made_up_name(text: str, analysis: Analysis) -> str:
+def _without_made_up_name(text: str, analysis: ReportedAnalysis) -> str:
     if analysis.case_name(ONLY_CASE):
         return text
     text = re.sub(rf"\bFor {ONLY_CASE}, (\w)", lambda found: found[1].upper(), text)
     return re.sub(rf" for {ONLY_CASE}\b", "", text)
 
 
-def _result(analysis: Analysis, row: Row) -> str:
+def _result(analysis: ReportedAnalysis, row: Row) -> str:
     """The statistic is left to the table, since it need not be a t."""
     kind, spread = analysis.interval.partition(" ")[2], "SD" if analysis.is_bayesian else "SE"
     return apa_row(attrs.evolve(row, statistic=None), analysis.alpha, kind, spread)
 
 
-def _results(analysis: Analysis, rows: Sequence[Row]) -> str:
+def _results(analysis: ReportedAnalysis, rows: Sequence[Row]) -> str:
     """What follows the name of a quantity that each case, or each group, has."""
     rows = [row for row in rows if row.case is not None and row.estimate is not None]
     if not rows:
@@ -247,7 +249,7 @@ def _results(analysis: Analysis, rows: Sequence[Row]) -> str:
     return text
 
 
-def _disagreement(analysis: Analysis, rows: Sequence[Row]) -> Iterator[str]:
+def _disagreement(analysis: ReportedAnalysis, rows: Sequence[Row]) -> Iterator[str]:
     """One number across cases must not hide that they point in opposite directions."""
     null = analysis.method.claims.null
     own = [row.estimate for row in rows if row.term == "effect" and row.case is not None and row.estimate is not None]
@@ -257,14 +259,14 @@ def _disagreement(analysis: Analysis, rows: Sequence[Row]) -> Iterator[str]:
         yield f"The cases differed in direction: the estimate lay {sides}."
 
 
-def _caveats(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
+def _caveats(analysis: ReportedAnalysis, rows: Sequence[Row]) -> list[str]:
     sentences = [_without_made_up_name(sentence, analysis) for sentence in caveats(rows)]
     if more := len(sentences[_MOST_CAVEATS:]):
         return [*sentences[:_MOST_CAVEATS], f"The table has {more:,} more such remarks."]
     return sentences
 
 
-def _with_caveats(text: str, analysis: Analysis, rows: Sequence[Row]) -> str:
+def _with_caveats(text: str, analysis: ReportedAnalysis, rows: Sequence[Row]) -> str:
     """A plugin's own sentence may know nothing of the caveats that the core gave its rows."""
     if not text:
         return " ".join(_caveats(analysis, rows)) or "There was no result."
@@ -272,7 +274,7 @@ def _with_caveats(text: str, analysis: Analysis, rows: Sequence[Row]) -> str:
     return " ".join([text, *(caveat for caveat in _caveats(analysis, of_effect) if caveat not in text)])
 
 
-def _adjustment(analysis: Analysis, part: Part) -> Iterator[str]:
+def _adjustment(analysis: ReportedAnalysis, part: Part) -> Iterator[str]:
     """A method's sentence quotes its own p-values, which know nothing of the other outcomes and contrasts."""
     results = analysis.results
     adjusted = [(row, p) for row, p in zip(part.rows, part.adjusted_p, strict=True) if p is not None]
@@ -288,7 +290,7 @@ def _adjustment(analysis: Analysis, part: Part) -> Iterator[str]:
         )
 
 
-def _refusals(analysis: Analysis) -> Iterator[Paragraph]:
+def _refusals(analysis: ReportedAnalysis) -> Iterator[Paragraph]:
     """Where only some groups were refused, their rows say so."""
     reasons: dict[str, list[str]] = {}
     for part in (part for part in analysis.parts if part not in analysis.carried_out):

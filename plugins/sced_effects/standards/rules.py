@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sced_effects.standards.series import BASELINE, Phase, Series
+from sced_effects.standards.series import BASELINE, RatedPhase, RatedSeries
 from scedcore import Floats, Stage
 
 NOT_MET, WITH_RESERVATIONS, WITHOUT_RESERVATIONS = 0, 1, 2
@@ -26,13 +26,13 @@ def rating_of(shortfalls: Sequence[Shortfall]) -> int:
     return min((one.cap for one in shortfalls), default=WITHOUT_RESERVATIONS)
 
 
-def reversals(phases: Sequence[Phase]) -> list[Sequence[Phase]]:
+def reversals(phases: Sequence[RatedPhase]) -> list[Sequence[RatedPhase]]:
     """Each four phases in a row in which two conditions take turns."""
     fours = (phases[i : i + 4] for i in range(len(phases) - 3))
     return [four for four in fours if [one.condition for one in four[:2]] == [one.condition for one in four[2:]]]
 
 
-def reversal(series: Series) -> list[Shortfall]:
+def reversal(series: RatedSeries) -> list[Shortfall]:
     phases = series.phases
     if not (fours := reversals(phases)):
         return [Shortfall(NOT_MET, "there are fewer than 4 phases (AB and ABA alone do not qualify)")]
@@ -40,7 +40,7 @@ def reversal(series: Series) -> list[Shortfall]:
     return _best([list(_of_phases(four, first_of[min(one.condition for one in four)])) for four in fours])
 
 
-def changing_criterion(series: Series) -> list[Shortfall]:
+def changing_criterion(series: RatedSeries) -> list[Shortfall]:
     """Each change of criterion counts as a change of phase. A closing phase without a criterion is no step."""
     phases = series.steps
     if series.criterion is not None and np.isfinite(series.criterion).any():
@@ -53,13 +53,13 @@ def changing_criterion(series: Series) -> list[Shortfall]:
     return _best([list(_of_phases(phases[i : i + 4], phases[0])) for i in range(len(phases) - 3)])
 
 
-def alternating(series: Series, *, is_unrestricted: bool) -> list[Shortfall]:
+def alternating(series: RatedSeries, *, is_unrestricted: bool) -> list[Shortfall]:
     """A baseline before the alternation, or a stage after it, is no part of it."""
     stages = series.alternations or [Stage(0, len(series.gain), ())]
     return _best([list(_of_alternation(series, stage, is_unrestricted)) for stage in stages])
 
 
-def tiers(cases: Sequence[Series], *, probed: bool) -> list[list[Shortfall]]:
+def tiers(cases: Sequence[RatedSeries], *, probed: bool) -> list[list[Shortfall]]:
     phases = [series.phases for series in cases]
     in_order = [len(own) > 1 and own[0].condition == BASELINE for own in phases]
     starts = np.unique([own[1].start for own, fits in zip(phases, in_order, strict=True) if fits])
@@ -76,7 +76,7 @@ def tiers(cases: Sequence[Series], *, probed: bool) -> list[list[Shortfall]]:
     ]
 
 
-def has_probes(series: Series) -> bool:
+def has_probes(series: RatedSeries) -> bool:
     """Whether the baseline leaves out two or more sessions in a row."""
     phases = series.phases
     if len(phases) < 2 or phases[0].condition != BASELINE:
@@ -89,7 +89,7 @@ def _best(candidates: Sequence[list[Shortfall]]) -> list[Shortfall]:
     return max(candidates, key=rating_of)
 
 
-def _of_phases(phases: Sequence[Phase], first_baseline: Phase) -> Iterator[Shortfall]:
+def _of_phases(phases: Sequence[RatedPhase], first_baseline: RatedPhase) -> Iterator[Shortfall]:
     others = [one for one in phases if one is not first_baseline]
     if any(len(one.scores) < 3 for one in phases):
         yield Shortfall(NOT_MET, "a phase has fewer than 3 measurements")
@@ -105,7 +105,7 @@ def _of_phases(phases: Sequence[Phase], first_baseline: Phase) -> Iterator[Short
         yield Shortfall(WITH_RESERVATIONS, "a return to baseline did not reverse the change (NAP above .85)")
 
 
-def _of_alternation(series: Series, stage: Stage, is_unrestricted: bool) -> Iterator[Shortfall]:
+def _of_alternation(series: RatedSeries, stage: Stage, is_unrestricted: bool) -> Iterator[Shortfall]:
     condition, measured = series.condition[stage.rows].tolist(), ~np.isnan(series.gain[stage.rows])
     runs = groupby(zip(condition, measured, strict=True), key=lambda row: row[0])
     if not is_unrestricted and any(sum(has_score for _, has_score in run) > 2 for _, run in runs):
@@ -117,7 +117,7 @@ def _of_alternation(series: Series, stage: Stage, is_unrestricted: bool) -> Iter
         yield Shortfall(WITH_RESERVATIONS, "a condition has fewer than 5 measurements")
 
 
-def _of_tier(phases: Sequence[Phase], starts: Floats, outset: float, probed: bool) -> Iterator[Shortfall]:
+def _of_tier(phases: Sequence[RatedPhase], starts: Floats, outset: float, probed: bool) -> Iterator[Shortfall]:
     """Later phases, such as a follow-up, play no part. Nor does a training phase before the main treatment."""
     baseline, start = phases[0], phases[1].start
     treatment = next((one for one in phases if one.condition == BASELINE + 1), phases[1])
@@ -140,13 +140,13 @@ def _of_tier(phases: Sequence[Phase], starts: Floats, outset: float, probed: boo
             yield Shortfall(WITH_RESERVATIONS, f"not all of the {_PROBES} sessions {when} have a probe")
 
 
-def _spacing(treatment: Phase) -> float:
+def _spacing(treatment: RatedPhase) -> float:
     """The time from one session to the next where a case is measured throughout."""
     gaps = np.sort(np.diff(treatment.sessions))
     return float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 1.0
 
 
-def _is_enough(phase: Phase, measurements: int) -> bool:
+def _is_enough(phase: RatedPhase, measurements: int) -> bool:
     return len(phase.scores) >= measurements or (len(phase.scores) >= 3 and np.ptp(phase.scores) == 0)
 
 

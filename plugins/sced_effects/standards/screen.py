@@ -9,7 +9,7 @@ import numpy as np
 
 from sced_effects.standards import rules
 from sced_effects.standards.rules import Shortfall
-from sced_effects.standards.series import BASELINE, Series, series_of
+from sced_effects.standards.series import BASELINE, RatedSeries, series_of
 from scedcore import (
     About,
     Bools,
@@ -120,7 +120,7 @@ def _declared_kind(design: Design | None, data: Dataset) -> Kind | None:
     return None
 
 
-def _kinds(cases: Sequence[Series]) -> list[Kind | None]:
+def _kinds(cases: Sequence[RatedSeries]) -> list[Kind | None]:
     """None for a case that no rules cover."""
     kinds = list(map(_own_kind, cases))
     rest = {j: cases[j].phases for j, kind in enumerate(kinds) if kind is None}
@@ -135,7 +135,7 @@ def _kinds(cases: Sequence[Series]) -> list[Kind | None]:
     return kinds
 
 
-def _own_kind(series: Series) -> Kind | None:
+def _own_kind(series: RatedSeries) -> Kind | None:
     """The design that a case is by itself, if any."""
     if series.alternations:
         return "alternating"
@@ -144,7 +144,9 @@ def _own_kind(series: Series) -> Kind | None:
     return "reversal" if rules.reversals(series.phases) else None
 
 
-def _shortfalls(cases: Sequence[Series], kinds: Sequence[Kind | None], design: Design | None) -> list[list[Shortfall]]:
+def _shortfalls(
+    cases: Sequence[RatedSeries], kinds: Sequence[Kind | None], design: Design | None
+) -> list[list[Shortfall]]:
     is_unrestricted = isinstance(design, OrdersFreely) and design.orders_freely
     found: list[list[Shortfall]] = [[] for _ in cases]
     for j, (series, kind) in enumerate(zip(cases, kinds, strict=True)):

@@ -13,7 +13,7 @@ from scedcore import Bools, Dataset, Floats, Ints, Stage
 BASELINE = 0
 
 
-class Phase(NamedTuple):
+class RatedPhase(NamedTuple):
     #: Every baseline condition is BASELINE, and the first treatment is 1.
     condition: int
     #: The session of its first row, and the sessions and scores of its measurements.
@@ -23,7 +23,7 @@ class Phase(NamedTuple):
 
 
 @attrs.frozen(eq=False)
-class Series:
+class RatedSeries:
     """Blanks keep their rows."""
 
     session: Floats
@@ -34,11 +34,11 @@ class Series:
     alternations: list[Stage]
 
     @cached_property
-    def phases(self) -> list[Phase]:
+    def phases(self) -> list[RatedPhase]:
         return self._cut(self.condition[1:] != self.condition[:-1])
 
     @cached_property
-    def steps(self) -> list[Phase]:
+    def steps(self) -> list[RatedPhase]:
         """The phases, cut again at each change of criterion."""
         if self.criterion is None:
             return self.phases
@@ -46,17 +46,19 @@ class Series:
         in_force = self.criterion[np.maximum.accumulate(np.where(known, np.arange(len(known)), 0))]
         return self._cut((np.diff(self.condition) != 0) | (np.abs(np.diff(in_force)) > 0))
 
-    def _cut(self, begins: Bools) -> list[Phase]:
+    def _cut(self, begins: Bools) -> list[RatedPhase]:
         edges = [0, *(np.flatnonzero(begins) + 1).tolist(), len(self.gain)]
         return [self._phase(slice(start, stop)) for start, stop in pairwise(edges)]
 
-    def _phase(self, rows: slice) -> Phase:
+    def _phase(self, rows: slice) -> RatedPhase:
         measured = ~np.isnan(self.gain[rows])
         start = float(self.session[rows.start])
-        return Phase(int(self.condition[rows.start]), start, self.session[rows][measured], self.gain[rows][measured])
+        return RatedPhase(
+            int(self.condition[rows.start]), start, self.session[rows][measured], self.gain[rows][measured]
+        )
 
 
-def series_of(data: Dataset, replicate: int) -> Iterator[Series]:
+def series_of(data: Dataset, replicate: int) -> Iterator[RatedSeries]:
     """Dates are counted as the days on which any case had a session, so that a weekend is no gap."""
     layout = data.layout
     session = (
@@ -68,7 +70,7 @@ def series_of(data: Dataset, replicate: int) -> Iterator[Series]:
         direction = {"increase": 1, "decrease": -1}.get(data.recordings[j].improvement or "")
         criterion = None if data.criterion is None else data.criterion[j, :rows]
         gain = scores * (direction or _apparent_direction(scores, condition))
-        yield Series(
+        yield RatedSeries(
             session[j, :rows].astype(float), gain, condition, criterion, [one for one in stages if one.alternating]
         )
 

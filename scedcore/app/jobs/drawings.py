@@ -12,7 +12,7 @@ _MOST_DRAWN = 6
 
 
 @attrs.frozen
-class Drawing:
+class ShownFigure:
     title: str
     alt_text: str
     note: str
@@ -21,11 +21,11 @@ class Drawing:
 
 @attrs.frozen
 class Drawings:
-    drawn: Sequence[Drawing] = ()
+    drawn: Sequence[ShownFigure] = ()
     #: How many more there are, which only the report has.
     others: int = 0
 
     @classmethod
     def of(cls, graphics: Sequence[Graphic]) -> Self:
-        drawn = [Drawing(one.title, one.alt_text, one.note, one.svg()) for one in graphics[:_MOST_DRAWN]]
+        drawn = [ShownFigure(one.title, one.alt_text, one.note, one.svg()) for one in graphics[:_MOST_DRAWN]]
         return cls(drawn, len(graphics) - len(drawn))

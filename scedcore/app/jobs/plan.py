@@ -35,7 +35,7 @@ def power_spec(draft: Draft) -> Values:
 
 
 @attrs.frozen
-class Drawn:
+class DrawnSchedule:
     overview_html: str
     #: What `sced design --out` writes, by name.
     files: dict[str, bytes]
@@ -51,10 +51,12 @@ class Drawn:
         return scedcore.spec_values(self.files["study.yaml"].decode())
 
 
-def look_at_schedule(folder: Path, draft: Draft) -> Drawn:
+def look_at_schedule(folder: Path, draft: Draft) -> DrawnSchedule:
     with confined(folder, draft.spec), TemporaryDirectory(dir=folder.parent) as out:
         drawn = scedcore.schedule(schedule_spec(draft))
-        return Drawn(scedcore.schedule_html(drawn), {one.name: one.read_bytes() for one in drawn.save(out)}, drawn.rows)
+        return DrawnSchedule(
+            scedcore.schedule_html(drawn), {one.name: one.read_bytes() for one in drawn.save(out)}, drawn.rows
+        )
 
 
 def power_folder(folder: Path, draft: Draft) -> Path:

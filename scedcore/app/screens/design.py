@@ -66,7 +66,7 @@ class DesignScreen(Screen):
                 parts.button("Keep this one", asking.close, "quiet").props("autofocus")
                 parts.button("Draw another", draw, "main")
 
-    def _begin_study(self, drawn: plan.Drawn) -> None:
+    def _begin_study(self, drawn: plan.DrawnSchedule) -> None:
         """A study of its own, whose table is the schedule and whose design is the one that was drawn from."""
         study = intake.open_typed(self.editor.desk.shelf, typed.scheduled_rows(drawn.rows), drawn.study_spec)
         ui.navigate.to(study.address)

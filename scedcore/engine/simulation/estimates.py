@@ -30,7 +30,7 @@ def rows_of(term: Term, truth: Floats | float | None, labels: tuple[Any, ...], f
     replicate, *case = np.indices(shape).reshape(len(shape), -1)
     numbers = [*map(term.number, _NUMBERS), np.broadcast_to(np.nan if truth is None else truth, shape)]
     table = np.column_stack([replicate + first, *(j + 1 for j in case), *map(np.ravel, numbers)])
-    line = "%d," + "%d" * len(case) + ",%.10g" * len(numbers) + "\n"
+    line = ",".join(["%d", "%d" if case else "", *["%.10g"] * len(numbers)]) + "\n"
     text = (line * len(table) % tuple(table.ravel().tolist())).replace("nan", "")
     start = formats.csv_line(labels).rstrip("\n") + ","
     return start + text[:-1].replace("\n", "\n" + start) + "\n"

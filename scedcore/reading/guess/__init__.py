@@ -18,7 +18,7 @@ from scedcore.reading.guess.columns import Profile, profile_of, profiles_of
 from scedcore.reading.guess.naming import Keys, naming_keys
 from scedcore.reading.guess.outcomes import find_outcomes
 from scedcore.reading.guess.phases import find_phase, stage_beside
-from scedcore.reading.guess.series import Series, find_series
+from scedcore.reading.guess.series import Arrangement, find_series
 from scedcore.reading.layouts.common import data_sheets
 from scedcore.reading.options import FACTS, DataOptions
 from scedcore.reading.protocols import recognised_by
@@ -75,7 +75,7 @@ def _roles(table: Table, options: DataOptions, given: set[str]) -> Keys:
     columns = [one for one in columns if one not in said.get("stage", []) + said.get("criterion", [])]
     roleless = [one for one in columns if one not in said.get("outcome", [])]
 
-    def arrange(phase: Profile) -> Series:
+    def arrange(phase: Profile) -> Arrangement:
         return find_series(phase, roleless, sessions, naming, may_add="case" not in said, has_scores="outcome" in said)
 
     if "phase" in said:

@@ -8,14 +8,14 @@ import numpy as np
 from scedcore.model.errors import Fix, InputError
 from scedcore.reading.cells import key
 from scedcore.reading.guess.columns import Profile, count, determines, groups
-from scedcore.reading.guess.series import Series
+from scedcore.reading.guess.series import Arrangement
 from scedcore.reading.tidying import row_numbers
 
 Keys = dict[str, Any]
 
 
 def naming_keys(
-    series: Series, columns: Sequence[Profile], outcomes: Sequence[Profile], measure: Profile | None
+    series: Arrangement, columns: Sequence[Profile], outcomes: Sequence[Profile], measure: Profile | None
 ) -> Keys:
     """The `case` and `measure` of a spec. `measure` is the user's, if given."""
     naming = sorted((one for one in series.naming if one is not measure), key=_rank)
@@ -71,13 +71,13 @@ def _names_trials(column: Profile) -> bool:
     return column.hint == "item" or key(column.heading).startswith("trial")
 
 
-def _is_measure(column: Profile, series: Series) -> bool:
+def _is_measure(column: Profile, series: Arrangement) -> bool:
     """Behaviours that are treated at different times are tiers. Those that are treated together are measures."""
     is_behaviour = column.hint == "tier" and key(column.heading).startswith("behav")
     return column.hint == "measure" or (is_behaviour and _shares_schedule(column, series))
 
 
-def _shares_schedule(column: Profile, series: Series) -> bool:
+def _shares_schedule(column: Profile, series: Arrangement) -> bool:
     """Whether the series that differ only in this column are in the same condition at the same time."""
     others = [one for one in series.naming if one is not column]
     rows = len(series.codes)

@@ -8,7 +8,7 @@ import numpy as np
 from scedcore.model.errors import Fix, InputError
 from scedcore.model.text import listed
 from scedcore.reading.guess.columns import Profile, count, determines
-from scedcore.reading.guess.series import Series
+from scedcore.reading.guess.series import Arrangement
 from scedcore.reading.headings import possible_fact
 from scedcore.reading.options import FACTS
 
@@ -16,7 +16,7 @@ _NOT_SCORES = ("case", "group", "session", "phase", "stage", "criterion", "trial
 _MOST_DOUBTFUL = 3
 
 
-def find_outcomes(series: Series, columns: Sequence[Profile]) -> list[Profile]:
+def find_outcomes(series: Arrangement, columns: Sequence[Profile]) -> list[Profile]:
     """Those headed like scores, or else all the numbers that the design does not account for."""
     taken = (series.phase, series.session, series.doubtful, *series.naming)
     numeric = [one for one in columns if not one.is_text and one not in taken]
@@ -48,7 +48,7 @@ def _ask_about_companions(headings: Sequence[str]) -> None:
     raise InputError("which columns are outcomes?", code="which_outcome", fixes=fixes)
 
 
-def _follows_design(column: Profile, series: Series) -> bool:
+def _follows_design(column: Profile, series: Arrangement) -> bool:
     """Within each phase it is constant, or a line or a parabola in time; or it counts weeks or the like."""
     assert column.numbers is not None
     rows = series.order[np.isfinite(column.numbers[series.order])]
@@ -71,7 +71,7 @@ def _follows_design(column: Profile, series: Series) -> bool:
     return False
 
 
-def _marks_an_event(column: Profile, series: Series) -> bool:
+def _marks_an_event(column: Profile, series: Arrangement) -> bool:
     """0 and 1 in a few long stretches, or at the same sessions for all cases, as a holiday is."""
     is_shared = (
         len(series.sizes) > 2 and series.session is not None and count(series.times, column) == count(series.times)

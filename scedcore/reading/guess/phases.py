@@ -7,7 +7,7 @@ import numpy as np
 from scedcore.model.errors import Fix, InputError
 from scedcore.reading.conditions import is_conventional
 from scedcore.reading.guess.columns import Profile, count, determines
-from scedcore.reading.guess.series import Series
+from scedcore.reading.guess.series import Arrangement
 
 _MOST_LABELS, _MOST_TRIED = 16, 8
 #: A reading with this much less evidence than the best is no rival.
@@ -17,8 +17,8 @@ _FEWEST_SESSIONS = 6
 
 
 def find_phase(
-    columns: Sequence[Profile], arrange: Callable[[Profile], Series], has_scores: bool
-) -> tuple[Series, Profile | None]:
+    columns: Sequence[Profile], arrange: Callable[[Profile], Arrangement], has_scores: bool
+) -> tuple[Arrangement, Profile | None]:
     """The series under the likeliest phase column, and the column of stages if there is one."""
     numeric = [] if has_scores else [one for one in columns if not one.is_text]
     able = [one for one in columns if _could_be_phase(one) and numeric != [one]]
@@ -56,7 +56,7 @@ def find_phase(
     return best, None
 
 
-def stage_beside(series: Series, columns: Sequence[Profile]) -> Profile | None:
+def stage_beside(series: Arrangement, columns: Sequence[Profile]) -> Profile | None:
     """The column of stages that goes with a phase column that the user has named."""
     able = (one for one in columns if one is not series.phase and one.is_label and one.hint in ("phase", "stage"))
     return next((one for one in able if _is_stage_of(one, series)), None)
@@ -72,7 +72,7 @@ def _could_be_phase(column: Profile) -> bool:
     return few and fits and column.hint in (None, "phase", "stage", "group", "tier")
 
 
-def _has_phases(series: Series) -> bool:
+def _has_phases(series: Arrangement) -> bool:
     """Numbers without a telling heading must stand in runs, or be 0 and 1: otherwise they are scores."""
     column = series.phase
     if np.average(series.conditions > 1, weights=series.sizes) < 0.5:
@@ -80,7 +80,7 @@ def _has_phases(series: Series) -> bool:
     return column.is_text or column.hint == "phase" or column.is_binary or _in_runs(series, column)
 
 
-def _in_runs(series: Series, column: Profile) -> bool:
+def _in_runs(series: Arrangement, column: Profile) -> bool:
     return bool(2.5 * (series.changes(column).sum() + len(series.sizes)) <= len(series.order))
 
 
@@ -91,7 +91,7 @@ def _evidence_of_labels(column: Profile) -> int:
     return evidence + (1 if column.is_binary else -2)
 
 
-def _evidence(series: Series) -> int:
+def _evidence(series: Arrangement) -> int:
     """Points for each sign that this is the phase column."""
     first_rows = series.order[np.diff(series.codes[series.order], prepend=-1) != 0]
     evidence = _evidence_of_labels(series.phase)
@@ -108,7 +108,7 @@ def _evidence(series: Series) -> int:
     return evidence
 
 
-def _is_stage_of(stage: Profile, conditions: Series) -> bool:
+def _is_stage_of(stage: Profile, conditions: Arrangement) -> bool:
     """Stages stand in runs. The conditions take turns in one of them, and hold still through another."""
     column = conditions.phase
     if not _in_runs(conditions, stage) or not (stage.is_text or stage.hint):
@@ -124,11 +124,11 @@ def _is_stage_of(stage: Profile, conditions: Series) -> bool:
     return column.hint == "phase" or (column.is_text and has_own_baseline)
 
 
-def _same_changes(one: Series, other: Profile) -> bool:
+def _same_changes(one: Arrangement, other: Profile) -> bool:
     return bool((one.changes(one.phase) == one.changes(other)).all())
 
 
-def _numbers_phases(column: Profile, series: Series) -> bool:
+def _numbers_phases(column: Profile, series: Arrangement) -> bool:
     """It counts the other column's phases, or its pairs of phases: 1 1 2 2 beside A B A B."""
     own, theirs = series.changes(column), series.changes(series.phase)
     counts_up = not column.is_text and not column.is_binary
@@ -139,12 +139,12 @@ def _numbers_phases(column: Profile, series: Series) -> bool:
     return bool(is_pairs or (counts_up and (own == theirs).all()))
 
 
-def _gives_way(best: Series, other: Series) -> bool:
+def _gives_way(best: Arrangement, other: Arrangement) -> bool:
     """Only to a reading that is likely in its own right: in a short table, any column may fit the pairs by chance."""
     is_likely = _in_runs(other, other.phase) and (not best.phase.is_text or _evidence(other) >= _evidence(best) - 6)
     return is_likely and _numbers_phases(best.phase, other) and not _numbers_phases(other.phase, best)
 
 
-def _restates(other: Series, best: Series) -> bool:
+def _restates(other: Arrangement, best: Arrangement) -> bool:
     """The other column says no more than the best one: the same in other words, a coarser code, or a count."""
     return determines(best.phase, other.phase) or _same_changes(best, other.phase) or _numbers_phases(other.phase, best)

@@ -18,7 +18,7 @@ _MOST_NAMING, _MOST_TRIED = 4, 10
 
 
 @attrs.frozen(eq=False)
-class Series:
+class Arrangement:
     """One way to cut a table's rows into series."""
 
     phase: Profile
@@ -74,7 +74,7 @@ class Series:
         """Each series' rows stand together in the file."""
         return bool(np.count_nonzero(np.diff(self.codes)) == len(self.sizes) - 1)
 
-    def split_by(self, column: Profile) -> "Series":
+    def split_by(self, column: Profile) -> "Arrangement":
         return attrs.evolve(self, naming=(*self.naming, column))
 
 
@@ -86,7 +86,7 @@ def find_series(
     *,
     may_add: bool,
     has_scores: bool,
-) -> Series:
+) -> Arrangement:
     """The time and the naming columns that go best with this phase.
 
     `sessions` (one column, or none) and `naming` are what the user has said, and `may_add` allows more naming columns.
@@ -103,11 +103,13 @@ def find_series(
         for session in candidates:
             # Sessions and numbered cases make rows unique either way round. The right way gives the fewer series.
             if found is None or (found.session and not found.session.hint and session in found.naming):
-                base = Series(phase, session, tuple(naming))
+                base = Arrangement(phase, session, tuple(naming))
                 other = _with_unique_sessions(base, labels[:_MOST_TRIED], slack, trusted=sessions is not None)
                 found = other if other and (found is None or len(other.sizes) < len(found.sizes)) else found
     if found is None:
-        found = _without_unique_sessions(Series(phase, None, tuple(naming)), labels, candidates, sessions is not None)
+        found = _without_unique_sessions(
+            Arrangement(phase, None, tuple(naming)), labels, candidates, sessions is not None
+        )
     found = _split_further(found, [one for one in labels if one is not found.session])
     counts_through_cases = found.session and _numbers_rows(found.session) and found.naming and found.is_in_blocks
     return attrs.evolve(found, session=None) if counts_through_cases and sessions is None else found
@@ -127,9 +129,11 @@ def _numbers_rows(column: Profile) -> bool:
     return not column.hint and column.numbers is not None and bool((np.diff(column.numbers) == 1).all())
 
 
-def _with_unique_sessions(base: Series, labels: Sequence[Profile], slack: int, *, trusted: bool) -> Series | None:
+def _with_unique_sessions(
+    base: Arrangement, labels: Sequence[Profile], slack: int, *, trusted: bool
+) -> Arrangement | None:
     """With the naming columns that make the fewest series in which no session repeats."""
-    rows, fitting = len(base.codes), list[Series]()
+    rows, fitting = len(base.codes), list[Arrangement]()
     labels = [one for one in labels if one is not base.session]
     for size in range(_MOST_NAMING + 1):
         for chosen in combinations(labels, size):
@@ -149,14 +153,14 @@ def _with_unique_sessions(base: Series, labels: Sequence[Profile], slack: int, *
     return best if is_settled else attrs.evolve(best, rival=rivals[0].naming)
 
 
-def _holds_up(series: Series, chosen: Sequence[Profile], trusted: bool) -> bool:
+def _holds_up(series: Arrangement, chosen: Sequence[Profile], trusted: bool) -> bool:
     """Any column of scores makes rows unique with some other, so the series must also look like series."""
     if not series.is_plausible and not all(column.hint for column in chosen):
         return False
     return trusted or (series.session is not None and _tells_time(series.session, series))
 
 
-def _tells_time(session: Profile, series: Series) -> bool:
+def _tells_time(session: Profile, series: Arrangement) -> bool:
     """Sessions go up in steps that are mostly alike, or fill their range. Scores do neither."""
     if session.hint == "session" or session.is_text:
         return True
@@ -175,8 +179,8 @@ def _tells_time(session: Profile, series: Series) -> bool:
 
 
 def _without_unique_sessions(
-    base: Series, labels: Sequence[Profile], candidates: Sequence[Profile], is_given: bool
-) -> Series:
+    base: Arrangement, labels: Sequence[Profile], candidates: Sequence[Profile], is_given: bool
+) -> Arrangement:
     """Numbers that begin again in each phase give way to the rows' order. The reader asks about any other repeats."""
     series = _split_further(base, [one for one in labels if one.hint != "session"])
     for session in candidates:
@@ -194,7 +198,7 @@ def _without_unique_sessions(
     return series
 
 
-def _split_further(series: Series, labels: Sequence[Profile]) -> Series:
+def _split_further(series: Arrangement, labels: Sequence[Profile]) -> Arrangement:
     """Adds the columns that name series although no session repeats without them, as when tiers share a numbering."""
     for column in labels:
         finer = series.split_by(column)
@@ -211,7 +215,7 @@ def _split_further(series: Series, labels: Sequence[Profile]) -> Series:
     return _without_redundant(series)
 
 
-def _names_series(whole: Series, finer: Series, column: Profile) -> bool | None:
+def _names_series(whole: Arrangement, finer: Arrangement, column: Profile) -> bool | None:
     """None where the structure cannot tell."""
     stretches = int(whole.changes(column).sum()) + len(whole.sizes)
     takes_turns = stretches > 2 * len(finer.sizes)
@@ -230,7 +234,7 @@ def _names_series(whole: Series, finer: Series, column: Profile) -> bool | None:
     return True if untimed and (column.hint in MAY_NAME or (column.is_text and not whole.naming)) else None
 
 
-def _without_redundant(series: Series) -> Series:
+def _without_redundant(series: Arrangement) -> Arrangement:
     for column in reversed(series.naming):
         fewer = attrs.evolve(series, naming=tuple(one for one in series.naming if one is not column))
         if column.hint not in NAMES and len(fewer.sizes) == len(series.sizes):

@@ -12,7 +12,7 @@ from scedcore.model.dataset import ArrayDataset
 from scedcore.model.errors import InputError
 from scedcore.model.layout import Layout
 from scedcore.report.graph.marks import Marks
-from scedcore.report.graph.series import Series
+from scedcore.report.graph.series import PlottedSeries
 from scedcore.spec.graph import GraphOptions
 
 #: A line joins sessions up to this many usual steps apart. Dates must also be a week apart to break it.
@@ -22,7 +22,7 @@ _FEWEST_FOR_A_PACE = 4
 
 
 @attrs.frozen
-class Phase:
+class PanelPhase:
     """One of the case's stages."""
 
     conditions: tuple[str, ...]
@@ -76,8 +76,8 @@ class Criterion(NamedTuple):
 @attrs.frozen(eq=False)
 class Panel:
     name: str
-    series: Sequence[Series]
-    phases: Sequence[Phase]
+    series: Sequence[PlottedSeries]
+    phases: Sequence[PanelPhase]
     #: Where the lines between phases stand, and the minor ones.
     changes: Floats
     minor_changes: Floats
@@ -92,13 +92,15 @@ class Panel:
         return np.concatenate([one.session for one in self.series])
 
 
-def panel_of(name: str, series: Sequence[Series], marks: Marks, options: GraphOptions) -> Panel:
+def panel_of(name: str, series: Sequence[PlottedSeries], marks: Marks, options: GraphOptions) -> Panel:
     """`series` are one case's outcomes."""
     timeline = _timeline(series, options)
     session, step = timeline.layout.session[0], float(timeline.layout.usual_step[0])
     stages = timeline.stages()[0]
     phases = [
-        Phase(tuple(timeline.labels[c] for c in one.conditions), one.name, session[one.start], session[one.stop - 1])
+        PanelPhase(
+            tuple(timeline.labels[c] for c in one.conditions), one.name, session[one.start], session[one.stop - 1]
+        )
         for one in stages
     ]
     changes = np.array([_line_before(one.first_session, session, step) for one in phases[1:]])
@@ -114,7 +116,7 @@ def _line_before(start: float, session: Floats, step: float) -> float:
     return float((start + np.max(session[session < start], initial=start - step)) / 2)
 
 
-def _timeline(series: Sequence[Series], options: GraphOptions) -> ArrayDataset:
+def _timeline(series: Sequence[PlottedSeries], options: GraphOptions) -> ArrayDataset:
     """The sessions and conditions of all the panel's outcomes, as one series whose stages are the panel's."""
     data = series[0].data
     every = np.concatenate([one.session[one.shapes_phases] for one in series])
@@ -139,7 +141,7 @@ def _timeline(series: Sequence[Series], options: GraphOptions) -> ArrayDataset:
     return timeline if agrees else timeline.replace(layout=attrs.evolve(layout, alternating=wanted))
 
 
-def _criteria(series: Series, changes: Floats) -> Iterator[Criterion]:
+def _criteria(series: PlottedSeries, changes: Floats) -> Iterator[Criterion]:
     if series.data.criterion is None:
         return
     goal = series.own(series.data.criterion)
@@ -149,7 +151,7 @@ def _criteria(series: Series, changes: Floats) -> Iterator[Criterion]:
         yield Criterion(session[start], session[stop - 1], goal[start])
 
 
-def _paths(series: Series, changes: Floats, minor: Floats, options: GraphOptions) -> Iterator[Path]:
+def _paths(series: PlottedSeries, changes: Floats, minor: Floats, options: GraphOptions) -> Iterator[Path]:
     session, score, condition = series.session, series.score, series.condition
     phase, part = changes.searchsorted(session), minor.searchsorted(session)
     gaps_before = _follows_gap(series, phase, options).cumsum()
@@ -176,13 +178,13 @@ def _usual_step(session: Floats) -> float:
     return float(Layout(("",), session[None], [len(session)]).usual_step[0]) if len(session) else 1.0
 
 
-def _is_sparse(series: Series) -> bool:
+def _is_sparse(series: PlottedSeries) -> bool:
     """Whether blanks are the rule, as for an outcome that is scored in every third session."""
     measured = np.isfinite(series.score)
     return not measured.all() and _usual_step(series.session[measured]) > 1.5 * _usual_step(series.session)
 
 
-def _follows_gap(series: Series, phase: Ints, options: GraphOptions) -> Bools:
+def _follows_gap(series: PlottedSeries, phase: Ints, options: GraphOptions) -> Bools:
     """The scores that come too long after the one before, of whichever condition, for a line to join them."""
     rows = np.flatnonzero(np.isfinite(series.score))
     session, follows = series.session[rows], np.zeros(len(phase), bool)
@@ -199,7 +201,7 @@ def _follows_gap(series: Series, phase: Ints, options: GraphOptions) -> Bools:
     return follows
 
 
-def _running_total(series: Series, phase: Ints) -> Floats:
+def _running_total(series: PlottedSeries, phase: Ints) -> Floats:
     """It runs on from phase to phase. Conditions that take turns each keep a total of their own."""
     score, condition = series.score, series.condition
     total, reached = np.full(len(score), np.nan), 0.0

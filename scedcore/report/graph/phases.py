@@ -10,7 +10,7 @@ import numpy as np
 
 from scedcore.model.arrays import Floats
 from scedcore.report.analyses import capitalized
-from scedcore.report.graph.panels import Panel, Phase
+from scedcore.report.graph.panels import Panel, PanelPhase
 from scedcore.report.graph.plan import Plan, Tier
 from scedcore.report.lettering import Lettering
 
@@ -57,7 +57,7 @@ def heading_of(plan: Plan, tier: Tier, above: Panel | None, marked: Sequence[str
     return Heading(steps, {rank: text for rank, text in words.items() if text and rank not in known})
 
 
-def phase_name(phase: Phase, panel: Panel, plan: Plan, marked: Sequence[str] = ()) -> str:
+def phase_name(phase: PanelPhase, panel: Panel, plan: Plan, marked: Sequence[str] = ()) -> str:
     shown = plan.options.shown
     if phase.alternating:
         if len(panel.phases) == 1:

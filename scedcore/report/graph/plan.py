@@ -18,7 +18,7 @@ from scedcore.reading.records import ONLY_CASE
 from scedcore.report.graph.marks import Marks
 from scedcore.report.graph.model_lines import OnFault, model_lines
 from scedcore.report.graph.panels import Panel, panel_of
-from scedcore.report.graph.series import Series, probe_candidates, series_of
+from scedcore.report.graph.series import PlottedSeries, probe_candidates, series_of
 from scedcore.spec.graph import GraphOptions
 from scedcore.statistics.regressors import groups_of
 
@@ -85,7 +85,7 @@ class _Source(NamedTuple):
     """The series of one panel, and the names that lead to it from the outermost, as in ("Ann", "hitting")."""
 
     names: tuple[str, ...]
-    series: list[Series]
+    series: list[PlottedSeries]
 
 
 class Planner:
@@ -136,7 +136,7 @@ class Planner:
 
     def _sources(self, outcomes: Sequence[str]) -> tuple[list[_Source], list[Findings]]:
         is_stacked = len(outcomes) > 1 and bool(self._options.stacked)
-        series: dict[tuple[str, ...], list[Series]] = {}
+        series: dict[tuple[str, ...], list[PlottedSeries]] = {}
         fitted_by = []
         for data in (self._data[name] for name in outcomes):
             lines = model_lines(data, self._results.findings, self._options, self._on_fault)

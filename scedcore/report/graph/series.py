@@ -17,7 +17,7 @@ FITTED = "_fitted"
 
 
 @attrs.frozen(eq=False)
-class Series:
+class PlottedSeries:
     """Every array has the case's n rows, in time order."""
 
     data: ArrayDataset
@@ -58,16 +58,16 @@ class Series:
         return values[self.place, : self.data.layout.lengths[self.place]]
 
 
-def series_of(data: ArrayDataset, options: GraphOptions, lines: Mapping[str, Floats]) -> Iterator[Series]:
+def series_of(data: ArrayDataset, options: GraphOptions, lines: Mapping[str, Floats]) -> Iterator[PlottedSeries]:
     """`lines` are (J, T) each."""
     probe, slipped_in = probe_kinds(data, options), _slipped_in(data, options)
     for j, rows in enumerate(data.layout.lengths.tolist()):
         own = {name: values[j, :rows] for name, values in lines.items()}
-        yield Series(data, j, probe[j, :rows], ~slipped_in[j, :rows], own)
+        yield PlottedSeries(data, j, probe[j, :rows], ~slipped_in[j, :rows], own)
 
 
 def probe_kinds(data: ArrayDataset, options: GraphOptions) -> NDArray[Any]:
-    """(J, T)."""
+    """The kind of probe that each session is, (J, T), or "" for an ordinary one."""
     kinds = np.full(data.layout.session.shape, data.name if data.name in options.probes else "", object)
     if options.probes:
         names = probe_candidates(data, options)
