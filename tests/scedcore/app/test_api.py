@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import scedcore
 from scedcore import InputError, spec_text, spec_values
+from scedcore.app.jobs.memory import remembered
 
 SPECS = Path(__file__).parents[3] / "specs"
 WRITTEN = """\
@@ -112,3 +113,8 @@ def test_fields_describe_nested_and_alternative_values():
     assert (join.sort, join.fields[0].name, join.fields[0].required) == ("group", "file", True)
     statistic = next(one for one in scedcore.components("method")["randomization"].fields if one.name == "statistic")
     assert {one.choices for one in statistic.types} == {("statistic",), ("method",)}
+
+
+def test_a_file_that_vanishes_while_the_folder_is_listed_stops_no_calculation(tmp_path, monkeypatch):
+    monkeypatch.setattr(Path, "rglob", lambda *_: [tmp_path / "gone"])
+    assert remembered("step", {}, lambda: 3) == 3
