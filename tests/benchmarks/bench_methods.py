@@ -8,6 +8,7 @@ import numpy as np
 import scedcore
 from scedcore.spec.schema import loadable
 from tests.benchmarks.bench_command import SCED, run_command
+from tests.benchmarks.bench_simulation import peer
 from tests.benchmarks.harness import Measurement, process, seconds
 from tests.benchmarks.studies import AB, SIZES, frame
 
@@ -18,6 +19,7 @@ SKIPPED = "revusky", "criterion_tracking"
 
 
 def measure():
+    thousand_fits = 1000 * peer("lmerTest", [SIZES[0]] * 20)
     for name in (name for name in loadable("method") if name not in SKIPPED):
         analysis = {"method": name, **NEEDED.get(name, {})}
         generator = GENERATORS[scedcore.component("method", name, **NEEDED.get(name, {})).claims.outcomes]
@@ -31,7 +33,7 @@ def measure():
             wall, peak = run_command(folder, "data.csv", [analysis], 3)
         yield Measurement(f"{name}, command", wall, peak_mb=peak)
         wall, peak = process([*SCED, "validate", name])
-        yield Measurement(f"{name}, `sced validate`", wall, peak_mb=peak)
+        yield Measurement(f"{name}, `sced validate`", wall, "baseline: 1,000 lmerTest fits", thousand_fits, 1, peak)
     for sessions in (100_000, 1_000_000):
         scores = np.random.default_rng().normal(size=sessions)
         data = scedcore.ArrayDataset.of([scores], [np.arange(sessions) >= sessions // 2], improvement="increase")

@@ -71,7 +71,7 @@ def measure():
 
 def tests():
     table = frame(AB, 5, 20)
-    yield Measurement("AB, 5 × 20: each case's p", one_study(table, AB, combine="additive"), "SCRT", scrt(table))
+    yield Measurement("AB, 5 × 20: each case's p", one_study(table, AB, combine="additive"), "SCRT", scrt(table), 2)
     ours, peer = in_a_simulation(5, 20, 2500, combine="additive"), scrt(table, prepared=True)
     yield Measurement("The same, for each study of a simulation", ours, "SCRT", peer, 1000)
     yield Measurement("AB, 7 × 30, `raw`, for each study of a simulation", in_a_simulation(7, 30, 500, combine="raw"))

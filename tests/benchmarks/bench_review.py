@@ -43,7 +43,7 @@ def command(frame, *arguments):
 def measure():
     small = review(25, 3)
     ours = seconds(lambda: scedcore.run({"data": READ, "analyses": INDICES}, small).effect_sizes)
-    yield Measurement("Four effect sizes of 75 series", ours, "baseline: SingleCaseES", BATCH_CALC_ES, 50)
+    yield Measurement("Four effect sizes of 75 series", ours, "baseline: SingleCaseES's stated time", BATCH_CALC_ES, 50)
 
     large = review(300, 3)
     data = scedcore.read(large, **READ)
