@@ -91,7 +91,7 @@ def tests():
     yield Measurement("Alternating, 1 × 16", one_study(table, FREE), "SCRT", scrt(table, "CRD", limit=2))
     table = frame(TIERS, 4, 20)
     peer = in_r(f"s <- d; seconds(function() {{ {SCRT_TIERS} }})", ["SCRT"], table)
-    yield Measurement("Multiple baseline, 4 × 20", one_study(table, TIERS), "SCRT", peer)
+    yield Measurement("Multiple baseline, 4 × 20", one_study(table, TIERS), "SCRT", peer, 2)
 
 
 def intervals():

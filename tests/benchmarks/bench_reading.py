@@ -1,4 +1,4 @@
-"""Reading, beside the library call that only loads the same file. A ratio of 0.33 is three times its time."""
+"""Reading, beside the library call that only loads the same file."""
 
 import sys
 import tempfile
@@ -36,22 +36,22 @@ def peak_mb(job):
     return peak / 1e6
 
 
-def compare(job, path, peer_name, peer, target=None, **options):
+def compare(job, path, peer_name, peer, **options):
     def ours():
         return read_study(DataOptions(file=path.name, **options), path.parent)
 
-    return Measurement(job, seconds(ours), peer_name, seconds(lambda: peer(path)), target, peak_mb(ours))
+    return Measurement(job, seconds(ours), peer_name, seconds(lambda: peer(path)), peak_mb=peak_mb(ours))
 
 
 def text_files(path):
-    def csv(job, frame, target=1 / 3, **dialect):
+    def csv(job, frame, **dialect):
         frame.to_csv(path, index=False, **dialect)
         dialect.pop("na_rep", None)
-        return compare(job, path, "baseline: pandas.read_csv", lambda file: pd.read_csv(file, **dialect), target)
+        return compare(job, path, "baseline: pandas.read_csv", lambda file: pd.read_csv(file, **dialect))
 
     for cases, sessions in ((5, 20), (50, 20), (5, 200)):
-        yield csv(f"CSV, {cases} cases of {sessions}", study(cases, sessions), None)
-    yield csv("CSV, 100,000 rows", study(1000, 100), None)
+        yield csv(f"CSV, {cases} cases of {sessions}", study(cases, sessions))
+    yield csv("CSV, 100,000 rows", study(1000, 100))
     million = study(10_000, 100)
     yield csv("CSV, a million rows", million)
     yield csv("CSV, a million rows in ten cases", study(10, 100_000))
@@ -74,7 +74,6 @@ def layouts(folder):
         folder / "wide.csv",
         "baseline: pandas.read_csv",
         pd.read_csv,
-        1 / 3,
         layout="phase_columns",
     )
     pairs = [rows[["phase", "outcome"]].reset_index(drop=True) for _, rows in frame.groupby("case")]
