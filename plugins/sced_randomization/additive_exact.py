@@ -71,7 +71,8 @@ class _NullSum:
     def deciding_cdf(self, alpha: float) -> Callable[[Floats], Floats]:
         """One that is exact only near alpha. Elsewhere a rough lattice shows on which side of alpha it lies."""
         rough = np.pad(attrs.evolve(self, steps=ROUNDED_STEPS)._cumulative, [(0, 0), (1, 0)])
-        error = len(self.counts) + 1
+        # Each p is off by at most half a rough step, and by half of the exact lattice's step where that rounds too.
+        error = len(self.counts) / 2 * (1 + ROUNDED_STEPS / (self.steps or np.inf)) + 1e-6
 
         def cdf(total: Floats) -> Floats:
             step = total * ROUNDED_STEPS / (self.steps or 1) + 1 + np.array([[-error], [0], [error]])
@@ -92,8 +93,7 @@ class _NullSum:
         assert self.steps is not None
         masses = np.empty((*self.patterns.shape[:2], self.steps + 1))
         for cases in pieces(len(self.counts), self.patterns[:, 0].size):
-            points = np.rint(_p_values(self.patterns[:, cases], self.counts[cases]) * self.steps)
-            masses[:, cases] = _shares(points, self.steps)
+            masses[:, cases] = _shares(self.patterns[:, cases], self.counts[cases], self.steps)
         return masses
 
     @cached_property
@@ -125,12 +125,15 @@ def _p_values(rises: Bools, counts: Ints) -> Floats:
     return np.where(rank < counts[:, None], (counts[:, None] - below) / counts[:, None], np.nan)
 
 
-def _shares(points: Floats, steps: int) -> Floats:
-    """(U, J, steps + 1): the share of each case's points (U, J, K) at each step."""
-    rows = np.arange(points.shape[0] * points.shape[1]).reshape(*points.shape[:2], 1)
-    cells = (points + rows * (steps + 1))[points == points].astype(int)
-    tally = np.bincount(cells, minlength=rows.size * (steps + 1)).reshape(*points.shape[:2], -1)
-    return tally / tally.sum(-1, keepdims=True)
+def _shares(rises: Bools, counts: Ints, steps: int) -> Floats:
+    """(U, J, steps + 1): the share of each case's schedules whose p-value is nearest each step."""
+    patterns, cases, longest = rises.shape
+    row, below = np.divmod(np.flatnonzero(rises), longest)  # One entry for each run of tied values.
+    count = np.tile(counts, patterns)[row]
+    below_next = np.roll(below, -1)
+    tied = np.where(below_next > 0, below_next, count) - below
+    cells = row * (steps + 1) + np.rint((count - below) / count * steps).astype(int)
+    return np.bincount(cells, tied, patterns * cases * (steps + 1)).reshape(patterns, cases, -1) / counts[:, None]
 
 
 def _cdf(masses: Floats, cumulative: Floats, pattern_of: Ints, totals: Ints) -> Floats:
@@ -178,10 +181,15 @@ def _convolve(masses: Floats) -> Floats:
     """(U, L): the distribution of the sum over cases. Many cases are halved, so that transforms stay short."""
     cases, points = masses.shape[1:]
     length = cases * (points - 1) + 1
-    size = 1 << (length - 1).bit_length()
+    size = _quick_size(length)
     if cases <= 8:
         spectrum = np.fft.rfft(masses, size).prod(1)
     else:
         first, second = (np.fft.rfft(_convolve(half), size) for half in np.array_split(masses, 2, axis=1))
         spectrum = first * second
     return np.fft.irfft(spectrum, size)[:, :length]
+
+
+def _quick_size(length: int) -> int:
+    """A length no shorter than this one that has only small factors, as a quick Fourier transform needs."""
+    return min(odd << ((length - 1) // odd).bit_length() for odd in (1, 3, 5, 9, 15))

@@ -132,10 +132,16 @@ class Reference:
             values[:, where, done:] = np.nan
         return values
 
-    def case_tests(self, data: Dataset, estimate: Floats, least_tolerance: Floats | float = 0.0) -> CaseTests:
+    def values(self, data: Dataset, estimate: Floats) -> Floats:
+        """(R, J, K): the oriented statistic under each case's schedules."""
+        by_case = self.evaluator.by_case
+        return self.table(data, lambda own, piece: self.oriented(by_case(own, piece)), self.oriented(estimate))
+
+    def case_tests(self, data: Dataset, estimate: Floats) -> CaseTests:
+        return self.tests_of(self.values(data, estimate), estimate, self.evaluator.tolerance(data, estimate))
+
+    def tests_of(self, values: Floats, estimate: Floats, tolerance: Floats) -> CaseTests:
         observed, sampled = self.oriented(estimate), self.samples_cases
-        values = self.table(data, lambda own, piece: self.oriented(self.evaluator.by_case(own, piece)), observed)
-        tolerance = np.maximum(self.evaluator.tolerance(data, estimate), least_tolerance)
         p = listed_p(hits(values, observed, tolerance, self.two_sided), self.counts)
         return CaseTests(
             observed=observed,

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from scedcore import About, Bools, Claims, Dataset, Floats, counted, masked_median, option
+from scedcore import About, Bools, Claims, Dataset, Floats, Ints, counted, masked_median, option
 
 _DIFFERENCE = Claims(location_invariant=True, scale="equivariant", reflects=True, symmetric=True)
 
@@ -69,16 +69,26 @@ class MedianDifference:
     about = About(title="difference in medians")
 
     def compute(self, data: Dataset) -> Floats:
-        return _medians_apart(data.outcome, data.treated)
+        treatment, baseline = data.treated & data.observed, ~data.treated & data.observed
+        return masked_median(data.outcome, treatment) - masked_median(data.outcome, baseline)
 
     def tabulate(self, data: Dataset, schedules: Bools) -> Floats:
-        return _medians_apart(data.outcome[:, :, None], np.ascontiguousarray(schedules))
+        """The scores are sorted once. A schedule's medians are then found by counting up through them."""
+        order = data.outcome.argsort()
+        ordered = np.take_along_axis(data.outcome, order, -1)
+        measured, count_type = ~np.isnan(ordered)[..., None], np.min_scalar_type(order.shape[-1])
+        treatment = (np.ascontiguousarray(schedules.T)[order] & measured).cumsum(-2, dtype=count_type)
+        baseline = measured.cumsum(-2, dtype=count_type) - treatment
+        return _median_by_count(ordered, treatment) - _median_by_count(ordered, baseline)
 
 
-def _medians_apart(outcome: Floats, treated: Bools) -> Floats:
-    blank = np.isnan(outcome)
-    treatment, baseline = (treated & ~blank, ~(treated | blank)) if blank.any() else (treated, ~treated)
-    return masked_median(outcome, treatment) - masked_median(outcome, baseline)
+def _median_by_count(ordered: Floats, so_far: Ints) -> Floats:
+    """(R, J, K), from sorted scores (R, J, T) and how many up to each belong to the condition (R, J, T, K)."""
+    size = so_far[:, :, -1:]
+    first = np.arange(0, ordered.size, ordered.shape[-1]).reshape(*ordered.shape[:2], 1)
+    places = ((so_far <= middle).sum(-2, dtype=so_far.dtype) for middle in ((size - 1) // 2, size // 2))
+    low, high = (ordered.take(first + place, mode="clip") for place in places)
+    return np.where(size[:, :, 0] > 0, (low + high) / 2, np.nan)
 
 
 @attrs.frozen(kw_only=True)

@@ -277,3 +277,16 @@ def test_the_change_in_slope_is_that_of_two_regressions():
     data = ArrayDataset.of([scores], ["AAAABBBBB"], [sessions])
     before, after = (np.polyfit(sessions[rows], scores[rows], 1)[0] for rows in ([0, 1, 2, 3], [4, 5, 7, 8]))
     assert findings(data, statistic="slope_change").by_case()[0].estimate == pytest.approx(after - before)
+
+
+@pytest.mark.parametrize("sessions", [4, 17, 255, 256, 600])
+def test_medians_under_many_schedules_are_those_of_numpy(sessions):
+    rng = np.random.default_rng(sessions)
+    outcome = rng.poisson(9, (2, 3, sessions)).astype(float)
+    outcome[1][rng.random((3, sessions)) < 0.3] = np.nan
+    schedules = rng.random((9, sessions)) < np.linspace(0, 1, 9)[:, None]
+    data = ArrayDataset(outcome, np.broadcast_to(schedules[4], outcome.shape), scedcore.Layout.regular(3, sessions))
+    found = scedcore.component("statistic", "median_difference").tabulate(data, schedules)
+    for r, j, k in np.ndindex(found.shape):
+        a, b = (outcome[r, j][(schedules[k] == flag) & ~np.isnan(outcome[r, j])] for flag in (False, True))
+        assert found[r, j, k] == np.median(b) - np.median(a) if len(a) and len(b) else np.isnan(found[r, j, k])

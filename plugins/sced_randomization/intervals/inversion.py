@@ -1,7 +1,7 @@
 """Chooses how each interval is found."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 import attrs
 import numpy as np
@@ -10,7 +10,7 @@ from sced_randomization.additive_exact import AdditiveExact
 from sced_randomization.combinations import SumsScores
 from sced_randomization.intervals.halves import halved_ends
 from sced_randomization.intervals.medians import REACH, median_stretches, score_range
-from sced_randomization.intervals.retesting import BESIDE, FAR, greatest_accepted
+from sced_randomization.intervals.retesting import BESIDE, FAR, outermost_accepted
 from sced_randomization.intervals.stretches import SAME_SLOPE, Ends, Segments, Stretches
 from sced_randomization.raw import Raw, is_halved, joint_sums
 from sced_randomization.reference import Reference, part_of, subsets
@@ -128,33 +128,38 @@ class Inversion:
         for side, own in zip((-1, 1), ends, strict=True):
             inside = np.where(np.isfinite(own), own - side * BESIDE * units, side * FAR * units)
             for r in np.flatnonzero(~self._accepts(replicates, cases, inside) & ~is_empty).tolist():
-
-                def accepts(effects: Floats, r: int = r, side: int = side) -> Bools:
-                    is_accepted = segments.hold(r, side * effects, BESIDE * units[r] / 2)
-                    tried = side * effects[is_accepted]
-                    if len(tried):
-                        is_accepted[is_accepted] = self._accepts(
-                            np.full(len(tried), replicates[r]), cases, tried, _SLACK
-                        )
-                    return is_accepted
-
-                end, is_found = greatest_accepted(side * segments.points(r), accepts, units[r])
-                own[r], self.remark = side * end, self.remark if is_found else _CONSERVATIVE
+                accepts = partial(self._accepts_of_one, replicates[r], cases)
+                end, is_found = outermost_accepted(segments.accepted_in(r), side, accepts, units[r])
+                own[r], self.remark = end, self.remark if is_found else _CONSERVATIVE
         return ends
+
+    def _accepts_of_one(self, replicate: int, cases: Ints | slice, effects: Floats) -> Bools:
+        return self._accepts(np.full(len(effects), replicate), cases, effects, _SLACK)
 
     def _accepts(self, replicates: Ints, cases: Ints | slice, effects: Floats, slack: float = 0.0) -> Bools:
         """The test across cases of these replicates, each less one of the (oriented) effects."""
-        reference, statistic = attrs.evolve(self.reference, decides_at=self.alpha), self.reference.evaluator.source
         found = []
         for piece in pieces(len(replicates), self.tests.values[0].size):
-            data, effect = self.data.replicates(replicates[piece]), reference.sign * effects[piece, None]
-            unit_effect = statistic.unit_effect(data) if isinstance(statistic, Invertible) else data.treated
-            shifted = data.replace(outcome=data.outcome - effect[..., None] * unit_effect)
-            # An effect is only known to within the tolerance, however little the scores vary once it is gone.
-            tolerance = slack * np.fmax.reduce(self.tests.tolerance[replicates[piece]], -1, keepdims=True)
-            tests = reference.case_tests(shifted, self.estimate[replicates[piece]] - effect, tolerance)
+            tests = self._tests_less(replicates[piece], effects[piece, None], slack)
             found.append(self.combination.combine(part_of(tests, slice(None), cases)).p > self.alpha * ROUNDING)
         return np.concatenate(found)
+
+    def _tests_less(self, replicates: Ints, effects: Floats, slack: float) -> CaseTests:
+        """The cases' tests once the (R, 1) effects are subtracted."""
+        reference, data = self.reference, self.data.replicates(replicates)
+        statistic = reference.evaluator.source
+        unit_effect = statistic.unit_effect(data) if isinstance(statistic, Invertible) else data.treated
+        shifted = data.replace(outcome=data.outcome - reference.sign * effects[..., None] * unit_effect)
+        estimate = self.estimate[replicates] - reference.sign * effects
+        if self._slopes is None:
+            values = reference.values(shifted, estimate)
+        else:
+            values = self.tests.values[replicates]
+            np.subtract(values, effects[..., None] * self._slopes[replicates], out=values, where=np.isfinite(values))
+        # An effect is only known to within the tolerance, however little the scores vary once it is gone.
+        least = slack * np.fmax.reduce(self.tests.tolerance[replicates], -1, keepdims=True)
+        tolerance = np.maximum(reference.evaluator.tolerance(shifted, estimate), least)
+        return attrs.evolve(reference.tests_of(values, estimate, tolerance), alpha=self.alpha)
 
     def _of_joint_lines(self, tests: CaseTests, slopes: Floats) -> Ends:
         cases, listed = len(tests.counts), math.prod(tests.counts) if is_halved(tests) else 0

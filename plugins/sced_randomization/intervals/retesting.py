@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sced_randomization.intervals.stretches import Stretches
 from scedcore import Bools, Floats
 
 #: Whether the test accepts each of these effects.
@@ -19,24 +20,39 @@ _MOST_POINTS = 200
 _HALVINGS = 30
 
 
-def greatest_accepted(points: Floats, accepts: Accepts, unit: float) -> tuple[float, bool]:
-    """From the δ at which a case's p changes. Also says whether the end was found, or may be too far out."""
+def outermost_accepted(candidates: Stretches, side: int, accepts: Accepts, unit: float) -> tuple[float, bool]:
+    """The lower (−1) or upper (1) end, among the effects accepted without ties.
+
+    Also says whether the end was found, or may be too far out.
+    """
+
+    def accepts_outwards(distances: Floats) -> Bools:
+        is_accepted = candidates.hold(side * distances, BESIDE * unit / 2)
+        if is_accepted.any():
+            is_accepted[is_accepted] = accepts(side * distances[is_accepted])
+        return is_accepted
+
+    end, is_found = _greatest_accepted(side * np.concatenate(candidates), accepts_outwards, unit)
+    return side * end, is_found
+
+
+def _greatest_accepted(points: Floats, accepts: Accepts, unit: float) -> tuple[float, bool]:
+    """From the δ at which a case's p changes. Each is tried, and so is a step to either side of it."""
     finite = points[np.isfinite(points)]
     far = np.abs(finite).max(initial=0) + FAR * unit
     points = np.unique(points.clip(-far, far))[::-1]
     points = points[np.diff(points, prepend=np.inf) < -BESIDE * unit]
-    sides = np.array([1, 0, -1]) * BESIDE * unit
+    effects = (points[:_MOST_POINTS, None] + np.array([1, 0, -1]) * BESIDE * unit).ravel()
     done = 0
-    while done < min(len(points), _MOST_POINTS):
-        some = points[done : 2 * done + 1]
-        is_accepted = accepts((some[:, None] + sides).ravel())
+    while done < len(effects):
+        is_accepted = accepts(effects[done : done + 1 + done // 4])
         if is_accepted.any():
-            i, side = divmod(3 * done + int(is_accepted.argmax()), 3)
+            i, side = divmod(done + int(is_accepted.argmax()), 3)
             if points[i] == far:
                 return np.inf, True
             return _bisected(points[i], points[i - 1], accepts) if side == 0 and i > 0 else points[i], True
-        done += len(some)
-    return (points[done - 1], False) if done < len(points) else (-np.inf, True)
+        done += len(is_accepted)
+    return (points[_MOST_POINTS - 1], False) if len(points) > _MOST_POINTS else (-np.inf, True)
 
 
 def _bisected(inside: float, outside: float, accepts: Accepts) -> float:

@@ -31,18 +31,10 @@ class Segments(NamedTuple):
         real = self.accepted & (self.starts < np.inf) & (self.stops > -np.inf)
         return self.starts.min(-1, initial=np.inf, where=real), self.stops.max(-1, initial=-np.inf, where=real)
 
-    def points(self, replicate: int) -> Floats:
-        return np.concatenate(self._accepted(replicate))
-
-    def hold(self, replicate: int, effects: Floats, margin: float) -> Bools:
-        """Whether each effect lies in an accepted piece, or within `margin` of one."""
-        starts, stops = map(np.sort, self._accepted(replicate))
-        return starts.searchsorted(effects + margin, "right") > stops.searchsorted(effects - margin)
-
-    def _accepted(self, replicate: int) -> Ends:
+    def accepted_in(self, replicate: int) -> "Stretches":
         starts, stops, accepted = (values[replicate] for values in self)
         real = accepted & (starts < np.inf) & (stops > -np.inf)
-        return starts[real], stops[real]
+        return Stretches.of(starts[real], stops[real])
 
 
 class Stretches(NamedTuple):
@@ -71,6 +63,10 @@ class Stretches(NamedTuple):
 
     def part(self, replicates: Ints | slice, cases: Ints | slice) -> "Stretches":
         return Stretches(self.starts[replicates][:, cases], self.stops[replicates][:, cases])
+
+    def hold(self, effects: Floats, margin: float) -> Bools:
+        """Whether each effect lies in one of a single row of stretches, or within `margin` of one."""
+        return self.starts.searchsorted(effects + margin, "right") > self.stops.searchsorted(effects - margin)
 
     def span(self, hits: int) -> Ends:
         """The least and the greatest δ with so many hits.
