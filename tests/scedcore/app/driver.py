@@ -108,6 +108,7 @@ class User:
 
     def type(self, name, text, within=None):
         self.field(name, within).fill(text)
+        expect(self.field(name, within)).to_have_value(text)  # Tells text that never arrived from text that was lost.
         self.field(name, within).blur()
 
     def choose(self, name, option, within=None):
