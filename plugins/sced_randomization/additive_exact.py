@@ -130,7 +130,7 @@ def _shares(rises: Bools, counts: Ints, steps: int) -> Floats:
     patterns, cases, longest = rises.shape
     row, below = np.divmod(np.flatnonzero(rises), longest)  # One entry for each run of tied values.
     count = np.tile(counts, patterns)[row]
-    below_next = np.roll(below, -1)
+    below_next = np.roll(below, -1)  # 0 after a case's last run, where the next case begins.
     tied = np.where(below_next > 0, below_next, count) - below
     cells = row * (steps + 1) + np.rint((count - below) / count * steps).astype(int)
     return np.bincount(cells, tied, patterns * cases * (steps + 1)).reshape(patterns, cases, -1) / counts[:, None]
@@ -191,5 +191,8 @@ def _convolve(masses: Floats) -> Floats:
 
 
 def _quick_size(length: int) -> int:
-    """A length no shorter than this one that has only small factors, as a quick Fourier transform needs."""
+    """A length no shorter than this one that has only small factors, as a quick Fourier transform needs.
+
+    SciPy's `next_fast_len` does the same, but importing it takes longer than most tests do.
+    """
     return min(odd << ((length - 1) // odd).bit_length() for odd in (1, 3, 5, 9, 15))

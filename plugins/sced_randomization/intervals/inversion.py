@@ -140,11 +140,11 @@ class Inversion:
         """The test across cases of these replicates, each less one of the (oriented) effects."""
         found = []
         for piece in pieces(len(replicates), self.tests.values[0].size):
-            tests = self._tests_less(replicates[piece], effects[piece, None], slack)
+            tests = self._tests_without(replicates[piece], effects[piece, None], slack)
             found.append(self.combination.combine(part_of(tests, slice(None), cases)).p > self.alpha * ROUNDING)
         return np.concatenate(found)
 
-    def _tests_less(self, replicates: Ints, effects: Floats, slack: float) -> CaseTests:
+    def _tests_without(self, replicates: Ints, effects: Floats, slack: float) -> CaseTests:
         """The cases' tests once the (R, 1) effects are subtracted."""
         reference, data = self.reference, self.data.replicates(replicates)
         statistic = reference.evaluator.source
@@ -153,7 +153,7 @@ class Inversion:
         estimate = self.estimate[replicates] - reference.sign * effects
         if self._slopes is None:
             values = reference.values(shifted, estimate)
-        else:
+        else:  # A linear statistic moves along its lines, so the schedules need not be listed again.
             values = self.tests.values[replicates]
             np.subtract(values, effects[..., None] * self._slopes[replicates], out=values, where=np.isfinite(values))
         # An effect is only known to within the tolerance, however little the scores vary once it is gone.

@@ -45,6 +45,7 @@ def _greatest_accepted(points: Floats, accepts: Accepts, unit: float) -> tuple[f
     effects = (points[:_MOST_POINTS, None] + np.array([1, 0, -1]) * BESIDE * unit).ravel()
     done = 0
     while done < len(effects):
+        # The end is usually among the first few, and each try is a whole test, so the batches grow slowly.
         is_accepted = accepts(effects[done : done + 1 + done // 4])
         if is_accepted.any():
             i, side = divmod(done + int(is_accepted.argmax()), 3)

@@ -28,13 +28,16 @@ class Segments(NamedTuple):
     accepted: Bools
 
     def hull(self) -> Ends:
-        real = self.accepted & (self.starts < np.inf) & (self.stops > -np.inf)
+        real = self._accepted_and_not_empty()
         return self.starts.min(-1, initial=np.inf, where=real), self.stops.max(-1, initial=-np.inf, where=real)
 
     def accepted_in(self, replicate: int) -> "Stretches":
-        starts, stops, accepted = (values[replicate] for values in self)
-        real = accepted & (starts < np.inf) & (stops > -np.inf)
-        return Stretches.of(starts[real], stops[real])
+        own = Segments(*(values[replicate] for values in self))
+        real = own._accepted_and_not_empty()
+        return Stretches.of(own.starts[real], own.stops[real])
+
+    def _accepted_and_not_empty(self) -> Bools:
+        return self.accepted & (self.starts < np.inf) & (self.stops > -np.inf)
 
 
 class Stretches(NamedTuple):
